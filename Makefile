@@ -60,7 +60,7 @@ $(BUILD)/librecord.a: $(RECORD_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/exports.map: shim/bind/exports.map.in record/versions.def
+$(BUILD)/exports.map: shim/bind/exports.map.in record/vendor/versions.def
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) -E -P -x assembler-with-cpp $< -o $@
 

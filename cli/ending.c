@@ -9,7 +9,7 @@
 #include "cli/cli.h"
 #include "cli/render/screen.h"
 #include "probes/installation.h"
-#include "record/stored.h"
+#include "record/log/stored.h"
 
 #define PROBE_SECONDS 10
 

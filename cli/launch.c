@@ -16,7 +16,7 @@
 #include "cli/sources.h"
 #include "cli/witness.h"
 #include "record/clock.h"
-#include "record/folders.h"
+#include "record/log/folders.h"
 
 #define LIBRARY "libcutriage.so"
 

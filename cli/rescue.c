@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "record/log.h"
+#include "record/log/log.h"
 
 #define DRAFT ".rescued"
 

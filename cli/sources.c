@@ -14,7 +14,7 @@
 #include "cli/cli.h"
 #include "cli/rescue.h"
 #include "record/clock.h"
-#include "record/folders.h"
+#include "record/log/folders.h"
 
 /* As in gathered/node7/cutriage-logs/PROCESS. */
 #define GATHERED_DEPTH 2

@@ -2,7 +2,7 @@
 #ifndef CLI_SOURCES_H
 #define CLI_SOURCES_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 struct source {
     char *folder;

@@ -2,7 +2,7 @@
 #ifndef CLI_UNFINISHED_H
 #define CLI_UNFINISHED_H
 
-#include "record/incident.h"
+#include "record/log/incident.h"
 
 /* Null, with no error, if there is none, or if it is too early to wonder. */
 struct incident *unfinished_work(const struct log *process, struct text *error);

@@ -3,7 +3,7 @@
 #ifndef PROBES_BOUND_H
 #define PROBES_BOUND_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 struct error_bound {
     double of_sum;     /* times the element's sum of magnitudes */

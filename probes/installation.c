@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/facts.h"
+#include "record/log/facts.h"
 
 /* What a convolution needs, each after those that it depends on. */
 static const struct {

@@ -3,7 +3,7 @@
 #ifndef PROBES_INSTALLATION_H
 #define PROBES_INSTALLATION_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 /* Whether a driver is there to be loaded. It is not started. */
 void installation_probe_driver(struct text *facts);

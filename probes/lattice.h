@@ -3,7 +3,7 @@
 #ifndef PROBES_LATTICE_H
 #define PROBES_LATTICE_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 /* A tensor's axes, and the bytes of an element. */
 #define LATTICE_AXES (TENSOR_MAX_RANK + 1)

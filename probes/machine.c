@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "record/facts.h"
+#include "record/log/facts.h"
 
 #define XIDS_KEPT 8
 #define KERNEL_RECORDS_MAX 200000

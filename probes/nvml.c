@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "record/clock.h"
-#include "record/facts.h"
+#include "record/log/facts.h"
 
 #define LIBRARY_MISSING (-1)
 #define HOLDERS_MAX 256

@@ -1,7 +1,7 @@
 #ifndef PROBES_PLACE_H
 #define PROBES_PLACE_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 #include "record/text.h"
 
 /* Names an element of a call's result, from its offset: "C[row 3, column 0] of matrix 7", "y[0, 2, 5, 5]". */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "record/status.h"
+#include "record/vendor/status.h"
 
 #define MEMORY_LIMIT ((size_t)192 << 20)
 #define MILLION 1e6

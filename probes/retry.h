@@ -3,7 +3,7 @@
 #define PROBES_RETRY_H
 
 #include "probes/reference/reference.h"
-#include "record/incident.h"
+#include "record/log/incident.h"
 
 /* Without a reader the operands are generated. */
 void retry_probe(struct text *facts, const struct incident *incident, const struct memory_reader *reader,

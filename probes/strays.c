@@ -1,6 +1,6 @@
 #include "probes/strays.h"
 
-#include "record/sides.h"
+#include "record/log/sides.h"
 
 #define STRAYS_MAX 32
 #define CALLS_MAX 2048

@@ -4,7 +4,7 @@
 #define PROBES_STRAYS_H
 
 #include "probes/reference/reference.h"
-#include "record/incident.h"
+#include "record/log/incident.h"
 
 void strays_probe(struct text *facts, const struct incident *incident, const struct memory_reader *reader);
 

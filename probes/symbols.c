@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "record/stored.h"
+#include "record/log/stored.h"
 
 #define FRAMES_MAX 64
 #define SYMBOLS_AT_ONCE 1024

@@ -2,7 +2,7 @@
 #ifndef PROBES_SYMBOLS_H
 #define PROBES_SYMBOLS_H
 
-#include "record/facts.h"
+#include "record/log/facts.h"
 
 /* Adds a fact for each frame that has no name yet, and whose file is still the one that the job ran. */
 void symbols_probe(struct text *lines, const struct facts *facts);

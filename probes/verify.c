@@ -7,7 +7,7 @@
 #include "probes/compare.h"
 #include "probes/place.h"
 #include "probes/reference/survey.h"
-#include "record/facts.h"
+#include "record/log/facts.h"
 
 #define MEMORY_LIMIT ((size_t)128 << 20)
 /* A check makes up to three passes, and should hold the job up for far less than it may. */

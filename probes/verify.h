@@ -3,7 +3,7 @@
 #define PROBES_VERIFY_H
 
 #include "probes/reference/reference.h"
-#include "record/checks.h"
+#include "record/log/checks.h"
 #include "record/text.h"
 
 struct verify_request {

@@ -2,8 +2,8 @@
 #ifndef SHIM_THREAD_H
 #define SHIM_THREAD_H
 
-#include "record/format.h"
-#include "shim/bind/x86_64.h"
+#include "record/log/format.h"
+#include "shim/arch/x86_64/cpu.h"
 
 #define INNER_FAILURES 4
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "record/sides.h"
+#include "record/log/sides.h"
 #include "verdict/placement.h"
 
 /* A null base plus the offset of a slice. No allocation lies this low. */

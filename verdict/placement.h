@@ -2,7 +2,7 @@
 #ifndef VERDICT_PLACEMENT_H
 #define VERDICT_PLACEMENT_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 /* The block that held the address when call `seq` was made, or else the one that had held it last. */
 const struct ledger_entry *ledger_place(const struct log *log, uint64_t address, uint64_t seq);

@@ -2,7 +2,7 @@
 #ifndef VERDICT_PROGRESS_H
 #define VERDICT_PROGRESS_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 #define PROGRESS_STREAMS_MAX 128
 

@@ -1,7 +1,7 @@
 /* Something is wrong with what the call was given. */
 #include <string.h>
 
-#include "record/validate.h"
+#include "record/call/validate.h"
 #include "verdict/operands.h"
 #include "verdict/rules.h"
 

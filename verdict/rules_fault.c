@@ -1,5 +1,5 @@
 /* A sticky error: earlier work killed the context, and this call is the messenger. */
-#include "record/sides.h"
+#include "record/log/sides.h"
 #include "verdict/suspects.h"
 #include "verdict/tables.h"
 

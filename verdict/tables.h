@@ -5,8 +5,8 @@
 
 #include <stddef.h>
 
-#include "record/call.h"
-#include "record/status.h"
+#include "record/call/call.h"
+#include "record/vendor/status.h"
 
 /* A row that is not verified was recalled or inferred. It may be cited, but decides nothing alone. */
 struct provenance {

@@ -3,7 +3,7 @@
 #ifndef VERDICT_VERDICT_H
 #define VERDICT_VERDICT_H
 
-#include "record/incident.h"
+#include "record/log/incident.h"
 #include "verdict/progress.h"
 
 /* Raised whenever a rule changes what it concludes. */

@@ -3,7 +3,7 @@
 #ifndef CLI_BUNDLE_ALIASES_H
 #define CLI_BUNDLE_ALIASES_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 enum alias_kind { ALIAS_HOST, ALIAS_USER, ALIAS_JOB, ALIAS_FOLDER, ALIAS_GPU, ALIAS_KIND_COUNT };
 

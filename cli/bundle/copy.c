@@ -6,13 +6,13 @@
 
 #include "cli/cli.h"
 #include "probes/symbols.h"
-#include "record/facts.h"
-#include "record/stored.h"
+#include "record/log/facts.h"
+#include "record/log/stored.h"
 
 #define SECTION_ALIGNMENT 64
 
 /* A file being rebuilt in memory. A section that is not carried over is left out, so every section of
- * record/format.h needs its line below. */
+ * record/log/format.h needs its line below. */
 struct image {
     struct stored source;
     char *bytes;

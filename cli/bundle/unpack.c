@@ -11,7 +11,7 @@
 #include "cli/bundle/archive.h"
 #include "cli/bundle/scratch.h"
 #include "cli/cli.h"
-#include "record/log.h"
+#include "record/log/log.h"
 
 #define DEPTH_LIMIT 6
 

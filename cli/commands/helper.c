@@ -1,4 +1,5 @@
-/* Started by the shim, inside a job's process tree, to judge an incident. record/protocol.h has the terms. */
+/* Started by the shim, inside a job's process tree, to judge an incident. record/log/protocol.h has the
+ * terms. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -17,7 +18,7 @@
 #include "probes/symbols.h"
 #include "probes/verify.h"
 #include "record/clock.h"
-#include "record/protocol.h"
+#include "record/log/protocol.h"
 
 #define SHIM STDIN_FILENO
 #define REFERENCE_TIME SECOND

@@ -9,7 +9,7 @@
 #include "cli/render/safe.h"
 #include "cli/sources.h"
 #include "record/clock.h"
-#include "record/trace.h"
+#include "record/log/trace.h"
 
 struct choices {
     bool failed_only, as_json;

@@ -6,8 +6,8 @@
 
 #include "cli/cli.h"
 #include "probes/replay/emit.h"
-#include "record/spec.h"
-#include "record/validate.h"
+#include "record/call/spec.h"
+#include "record/call/validate.h"
 
 struct request {
     bool cpu_only, shrinks, emits, as_json;

@@ -9,7 +9,7 @@
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
 #include "verdict/stack.h"
 
 #define SET(object, key, value) json_object_set_new(object, key, must(value))

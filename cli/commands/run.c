@@ -12,9 +12,9 @@
 #include "cli/launch.h"
 #include "cli/next_step.h"
 #include "cli/sources.h"
-#include "record/checks.h"
 #include "record/clock.h"
-#include "record/protocol.h"
+#include "record/log/checks.h"
+#include "record/log/protocol.h"
 #include "record/quantity.h"
 
 /* An option sets the variable of the same name. Its place here is its value in getopt, less FIRST_SETTING. */

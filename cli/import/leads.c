@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "record/spec.h"
-#include "record/validate.h"
+#include "record/call/spec.h"
+#include "record/call/validate.h"
 #include "verdict/tables.h"
 
 #define GRID_LIMIT 65535

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "record/spec.h"
+#include "record/call/spec.h"
 
 static bool texts_agree(const char *a, const char *b)
 {

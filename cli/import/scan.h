@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "record/call.h"
-#include "record/library.h"
+#include "record/call/call.h"
+#include "record/vendor/library.h"
 
 /* How far past its trigger a format may read. */
 #define SCAN_REACH 16384

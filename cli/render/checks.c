@@ -9,7 +9,7 @@ static const struct {
     const char *name, *text;
 } outcomes[CHECK_COUNT] = {
 #define CHECK(id, name, text) {name, text},
-#include "record/checks.def"
+#include "record/log/checks.def"
 #undef CHECK
 };
 

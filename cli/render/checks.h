@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "record/checks.h"
+#include "record/log/checks.h"
 
 /* Prints nothing if no call was chosen. */
 void checks_print(FILE *out, const uint64_t *counts);

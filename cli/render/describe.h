@@ -2,7 +2,7 @@
 #ifndef CLI_RENDER_DESCRIBE_H
 #define CLI_RENDER_DESCRIBE_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 #define DESCRIPTION_SIZE 2048
 

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 /* `count` numbers, written `step` numbers apart. */
 struct destination {

@@ -1,8 +1,8 @@
 /* Decides whether a call is one that the reference can judge, and hands it on. */
 #include "probes/reference/copy.h"
 #include "probes/reference/product.h"
+#include "record/call/validate.h"
 #include "record/text.h"
-#include "record/validate.h"
 
 static bool is_empty(const struct call *call)
 {

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 enum memory_space {
     SPACE_DEVICE, /* anything that the driver knows, which includes managed and pinned memory */

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "probes/replay/attempt.h"
+#include "record/call/spec.h"
 #include "record/clock.h"
-#include "record/spec.h"
 
 const char *outcome_name(enum outcome outcome)
 {

@@ -5,7 +5,7 @@
 #include "probes/compare.h"
 #include "probes/replay/plan.h"
 #include "probes/replay/vendor.h"
-#include "record/incident.h"
+#include "record/log/incident.h"
 
 /* What stays the same from one attempt to the next. */
 struct rig {

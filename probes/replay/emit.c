@@ -6,7 +6,7 @@
 
 #include "probes/replay/operands.h"
 #include "probes/replay/script.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
 
 #define NEWEST_MAJOR 13
 

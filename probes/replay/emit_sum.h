@@ -2,7 +2,7 @@
 #ifndef PROBES_REPLAY_EMIT_SUM_H
 #define PROBES_REPLAY_EMIT_SUM_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 #define EXPRESSION_SIZE 512
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "probes/replay/resize.h"
-#include "record/spec.h"
-#include "record/validate.h"
+#include "record/call/spec.h"
+#include "record/call/validate.h"
 
 #define COMPARE_SECONDS 0.2
 #define CONV_ALGORITHMS 8

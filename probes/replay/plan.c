@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "record/spec.h"
+#include "record/call/spec.h"
 
 bool entry_takes(const struct function *entry, const char *role)
 {

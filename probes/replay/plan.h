@@ -2,7 +2,7 @@
 #ifndef PROBES_REPLAY_PLAN_H
 #define PROBES_REPLAY_PLAN_H
 
-#include "record/incident.h"
+#include "record/log/incident.h"
 
 /* What an allocator guarantees, and so the most that a library can ask for. */
 #define FULL_ALIGNMENT 256

@@ -2,7 +2,7 @@
 #ifndef PROBES_REPLAY_RESIZE_H
 #define PROBES_REPLAY_RESIZE_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 #define SIZES_MAX (3 + CONV_MAX_SPATIAL)
 

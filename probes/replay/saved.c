@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "probes/reference/numbers.h"
+#include "record/call/validate.h"
 #include "record/clock.h"
-#include "record/validate.h"
 
 #define MAGIC "\x93NUMPY\x01"
 #define PREFIX_SIZE 10

@@ -3,7 +3,7 @@
 #define PROBES_REPLAY_SAVED_H
 
 #include "probes/replay/operands.h"
-#include "record/incident.h"
+#include "record/log/incident.h"
 
 /* For all of one call's operands together. */
 #define SAVED_LIMIT ((int64_t)256 << 20)

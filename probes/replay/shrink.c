@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "probes/replay/resize.h"
-#include "record/validate.h"
+#include "record/call/validate.h"
 
 #define COMPARE_SECONDS 0.2
 #define ROUND_MULTIPLE 16

@@ -12,7 +12,7 @@
 
 static const char *const sonames[] = {
 #define VERSION(library, soname) #soname,
-#include "record/versions.def"
+#include "record/vendor/versions.def"
 #undef VERSION
 };
 

@@ -2,7 +2,7 @@
 #ifndef PROBES_REPLAY_VENDOR_H
 #define PROBES_REPLAY_VENDOR_H
 
-#include "record/log.h"
+#include "record/log/log.h"
 
 /* Which libraries to load. The driver is always this machine's, since it must match the kernel module. */
 struct library_choice {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "shim/bind/x86_64.h"
+#include "shim/arch/x86_64/cpu.h"
 #include "shim/host/fork.h"
 
 unsigned loader_closes;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/library.h"
+#include "record/vendor/library.h"
 #include "shim/host/fork.h"
 
 #define VERSION_HIDDEN 0x8000

@@ -14,7 +14,7 @@ static const struct {
 } versions[] = {
     {LIBRARY_DRIVER, DRIVER_SONAME},
 #define VERSION(library, soname) {LIBRARY_##library, #soname},
-#include "record/versions.def"
+#include "record/vendor/versions.def"
 #undef VERSION
 };
 

@@ -11,7 +11,7 @@ static const struct {
     uint8_t width, use;
 } roles[ROLE_COUNT] = {
 #define ROLE(name, word, width, use) {word, WIDTH_##width, USE_##use},
-#include "record/roles.def"
+#include "record/vendor/roles.def"
 #undef ROLE
 };
 

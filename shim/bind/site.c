@@ -16,12 +16,12 @@ static uint32_t thunks_used;
 static uint64_t unwrapped;
 
 #define HOOK(name, library, class, family, ...) extern const struct handler family##_handler;
-#include "record/functions.def"
+#include "record/vendor/functions.def"
 #undef HOOK
 
 static const struct handler *const handlers[FUNCTION_COUNT] = {
 #define HOOK(name, library, class, family, ...) &family##_handler,
-#include "record/functions.def"
+#include "record/vendor/functions.def"
 #undef HOOK
 };
 

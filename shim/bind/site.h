@@ -3,13 +3,13 @@
 #ifndef SHIM_BIND_SITE_H
 #define SHIM_BIND_SITE_H
 
-#include "record/function.h"
+#include "record/vendor/function.h"
+#include "shim/arch/x86_64/cpu.h"
 #include "shim/bind/objects.h"
-#include "shim/bind/x86_64.h"
 
 enum role {
 #define ROLE(name, ...) ROLE_##name,
-#include "record/roles.def"
+#include "record/vendor/roles.def"
 #undef ROLE
     ROLE_COUNT
 };

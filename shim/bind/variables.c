@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "record/function.h"
+#include "record/vendor/function.h"
+#include "shim/arch/x86_64/cpu.h"
 #include "shim/bind/loader.h"
-#include "shim/bind/x86_64.h"
 #include "shim/host/fork.h"
 
 /* No such library can do without this one. */

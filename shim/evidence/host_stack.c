@@ -6,8 +6,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "record/facts.h"
-#include "record/format.h"
+#include "record/log/facts.h"
+#include "record/log/format.h"
 #include "shim/host/fork.h"
 #include "shim/host/io.h"
 

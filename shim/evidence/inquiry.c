@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "record/clock.h"
-#include "record/facts.h"
+#include "record/log/facts.h"
 #include "shim/evidence/queries.h"
 #include "shim/hooks/context.h"
 #include "shim/host/io.h"

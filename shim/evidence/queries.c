@@ -1,8 +1,8 @@
 #include "shim/evidence/queries.h"
 
 #include "record/clock.h"
-#include "record/facts.h"
-#include "record/status.h"
+#include "record/log/facts.h"
+#include "record/vendor/status.h"
 #include "shim/host/io.h"
 
 #define CHUNK_WALK_LIMIT 65536

@@ -3,8 +3,8 @@
 #ifndef SHIM_EVIDENCE_QUERIES_H
 #define SHIM_EVIDENCE_QUERIES_H
 
-#include "record/call.h"
-#include "record/protocol.h"
+#include "record/call/call.h"
+#include "record/log/protocol.h"
 #include "record/text.h"
 #include "shim/evidence/driver.h"
 #include "shim/evidence/workspace.h"

@@ -1,6 +1,6 @@
 #include "shim/evidence/workspace.h"
 
-#include "record/validate.h"
+#include "record/call/validate.h"
 #include "shim/bind/objects.h"
 
 static const struct {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "record/clock.h"
-#include "record/folders.h"
+#include "record/log/folders.h"
 #include "shim/bind/libraries.h"
 #include "shim/evidence/host_stack.h"
 #include "shim/evidence/inquiry.h"

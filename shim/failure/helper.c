@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "record/protocol.h"
+#include "record/log/protocol.h"
 #include "shim/failure/incidents.h"
 #include "shim/failure/spawn.h"
 #include "shim/host/io.h"

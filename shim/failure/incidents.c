@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "record/clock.h"
-#include "shim/failure/sweep.h"
+#include "shim/failure/autotuning.h"
 #include "shim/host/io.h"
 
 /* Each loud incident holds the job for a moment and copies the rings. */

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "record/clock.h"
-#include "record/facts.h"
+#include "record/log/facts.h"
 #include "shim/bind/libraries.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"

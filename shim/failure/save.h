@@ -2,7 +2,7 @@
 #ifndef SHIM_FAILURE_SAVE_H
 #define SHIM_FAILURE_SAVE_H
 
-#include "record/spec.h"
+#include "record/call/spec.h"
 #include "shim/failure/incidents.h"
 
 struct saved {

@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "record/facts.h"
+#include "record/log/facts.h"
 #include "shim/hooks/shadow.h"
 
 static const struct shadow_map parts = SHADOW_MAP(struct backend_part, 12);

@@ -4,8 +4,8 @@
 #ifndef SHIM_HOOKS_BACKEND_H
 #define SHIM_HOOKS_BACKEND_H
 
+#include "record/vendor/abi/cudnn.h"
 #include "shim/hooks/handler.h"
-#include "shim/hooks/vendor/cudnn.h"
 
 #define PACK_CAPACITY 12
 

@@ -1,6 +1,6 @@
 /* cudnnBackendExecute, and the failures on the way to it, in the call model's terms. */
-#include "record/facts.h"
 #include "record/hash.h"
+#include "record/log/facts.h"
 #include "shim/hooks/backend.h"
 #include "shim/host/io.h"
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "record/status.h"
+#include "record/vendor/status.h"
 
 /* Whether we saw it made and not destroyed. The driver may crash on any other. */
 bool stream_is_live(uint64_t stream);

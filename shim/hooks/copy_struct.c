@@ -1,9 +1,9 @@
 /* Copies whose arguments lie in a struct or in arrays. The variant is the kind, unless the struct gives it.
  */
 #include "record/hash.h"
+#include "record/vendor/abi/copies.h"
+#include "record/vendor/abi/cuda.h"
 #include "shim/hooks/readable.h"
-#include "shim/hooks/vendor/copies.h"
-#include "shim/hooks/vendor/cuda.h"
 #include "shim/hooks/vendor_enums.h"
 
 /* A count beyond this is a mistake, and the arrays are not as long. */

@@ -2,9 +2,9 @@
 #ifndef SHIM_HOOKS_DESCRIPTOR_H
 #define SHIM_HOOKS_DESCRIPTOR_H
 
+#include "record/vendor/abi/cudnn.h"
 #include "shim/hooks/handler.h"
 #include "shim/hooks/shadow.h"
-#include "shim/hooks/vendor/cudnn.h"
 
 /* In the vendor's terms, and zero where unused, so that the bytes can be hashed. */
 struct tensor_settings {

@@ -2,8 +2,8 @@
 #ifndef SHIM_HOOKS_LT_DESCRIPTOR_H
 #define SHIM_HOOKS_LT_DESCRIPTOR_H
 
+#include "record/vendor/abi/cublas.h"
 #include "shim/hooks/handler.h"
-#include "shim/hooks/vendor/cublas.h"
 
 #define LT_BIAS_TYPE_DEFAULT (-1)
 

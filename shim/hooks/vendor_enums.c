@@ -1,8 +1,8 @@
 #include "shim/hooks/vendor_enums.h"
 
 #include "record/text.h"
-#include "shim/hooks/vendor/cublas.h"
-#include "shim/hooks/vendor/cudnn.h"
+#include "record/vendor/abi/cublas.h"
+#include "record/vendor/abi/cudnn.h"
 
 struct translation {
     uint8_t vendor, ours;

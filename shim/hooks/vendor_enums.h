@@ -2,7 +2,7 @@
 #ifndef SHIM_HOOKS_VENDOR_ENUMS_H
 #define SHIM_HOOKS_VENDOR_ENUMS_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 
 int64_t type_from_cuda(int64_t cuda_data_type);
 int64_t type_from_cudnn(int64_t cudnn_data_type);

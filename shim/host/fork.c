@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "record/clock.h"
-#include "shim/bind/x86_64.h"
+#include "shim/arch/x86_64/cpu.h"
 
 #ifndef MADV_WIPEONFORK
 #define MADV_WIPEONFORK 18

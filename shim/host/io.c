@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "shim/bind/x86_64.h"
+#include "shim/arch/x86_64/cpu.h"
 #include "shim/host/settings.h"
 
 int descriptor_lift(int descriptor)

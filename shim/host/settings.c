@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "record/folders.h"
-#include "record/protocol.h"
+#include "record/log/folders.h"
+#include "record/log/protocol.h"
 #include "record/quantity.h"
 #include "record/text.h"
 

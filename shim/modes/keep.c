@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "record/protocol.h"
+#include "record/log/protocol.h"
 #include "shim/host/io.h"
 #include "shim/recorder/mapping.h"
 

@@ -2,7 +2,7 @@
 #ifndef SHIM_MODES_KEEP_H
 #define SHIM_MODES_KEEP_H
 
-#include "record/checks.h"
+#include "record/log/checks.h"
 #include "shim/evidence/inquiry.h"
 
 struct keep {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "record/folders.h"
+#include "record/log/folders.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
 #include "shim/recorder/snapshot.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "record/captured.h"
+#include "record/log/captured.h"
 #include "shim/host/io.h"
 
 #define KEPT_LIMIT (2 * (size_t)RING_CAPACITY)

@@ -2,7 +2,7 @@
 #ifndef SHIM_RECORDER_LEDGER_H
 #define SHIM_RECORDER_LEDGER_H
 
-#include "record/format.h"
+#include "record/log/format.h"
 
 void ledger_allocate(uint64_t address, uint64_t size, enum memory_kind kind);
 

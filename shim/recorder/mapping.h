@@ -2,7 +2,7 @@
 #ifndef SHIM_RECORDER_MAPPING_H
 #define SHIM_RECORDER_MAPPING_H
 
-#include "record/format.h"
+#include "record/log/format.h"
 
 /* Creates the file whole, starting with `header`. It stays locked for as long as the process lives. */
 void *map_file(const char *folder, const char *name, const void *header, size_t header_size, size_t size);

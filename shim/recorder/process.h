@@ -4,8 +4,8 @@
 
 #include <limits.h>
 
-#include "record/format.h"
-#include "record/library.h"
+#include "record/log/format.h"
+#include "record/vendor/library.h"
 #include "shim/host/fork.h"
 
 #define SHAPES_CAPACITY 8192

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "record/folders.h"
-#include "record/log.h"
+#include "record/log/folders.h"
+#include "record/log/log.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
 

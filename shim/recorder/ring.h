@@ -2,8 +2,8 @@
 #ifndef SHIM_RECORDER_RING_H
 #define SHIM_RECORDER_RING_H
 
-#include "record/sides.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
+#include "record/log/sides.h"
 #include "shim/hooks/handler.h"
 #include "shim/recorder/process.h"
 #include "shim/thread.h"

@@ -105,8 +105,8 @@ def expand(path: str, macro: str) -> list[list[str]]:
     return [[re.sub(r'" *"|"', "", field.strip()) for field in use.split(",")] for use in text.split("@")[1:]]
 
 
-ROWS = [Row(*fields) for fields in expand("record/functions.def", "HOOK")]
-WIDTHS = {word: width for _, word, width, _ in expand("record/roles.def", "ROLE")}
+ROWS = [Row(*fields) for fields in expand("record/vendor/functions.def", "HOOK")]
+WIDTHS = {word: width for _, word, width, _ in expand("record/vendor/roles.def", "ROLE")}
 
 
 def slots_of(parameters: list[Parameter]) -> list[Parameter | None]:

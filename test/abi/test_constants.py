@@ -8,7 +8,7 @@ from abi.headers import CUDA_12, CUDNN_7, CUDNN_8, CURRENT
 from abi.rows import expand
 from harness.paths import ROOT
 
-# record/status.h's names, where they are not the driver's with another prefix.
+# record/vendor/status.h's names, where they are not the driver's with another prefix.
 STATUS_NAMES = {
     "SUCCESS": "CUDA_SUCCESS",
     "INVALID_CONFIGURATION": "cudaErrorInvalidConfiguration",
@@ -33,7 +33,7 @@ def enumerators(path):
 
 
 def hook_constants():
-    headers = (ROOT / "shim/hooks/vendor").glob("*.h")
+    headers = (ROOT / "record/vendor/abi").glob("*.h")
     return {name: value for header in headers for name, value in enumerators(header).items()}
 
 
@@ -50,13 +50,13 @@ def replay_constants():
 
 
 def status_constants():
-    codes = {name[len("CODE_") :]: value for name, value in enumerators("record/status.h").items()}
+    codes = {name[len("CODE_") :]: value for name, value in enumerators("record/vendor/status.h").items()}
     return {STATUS_NAMES.get(name, f"CUDA_ERROR_{name}"): value for name, value in codes.items()}
 
 
 def status_tables():
-    cuda = expand("record/statuses/cuda.def", "CUDA_STATUS")
-    cublas = expand("record/statuses/cublas.def", "CUBLAS_STATUS")
+    cuda = expand("record/vendor/statuses/cuda.def", "CUDA_STATUS")
+    cublas = expand("record/vendor/statuses/cublas.def", "CUBLAS_STATUS")
     return {
         **{name: int(value) for value, _, *names in cuda for name in names if name != "NULL"},
         **{f"CUBLAS_STATUS_{name}": int(value) for value, name, _ in cublas},
@@ -84,7 +84,7 @@ def test_every_constant_is_in_a_header(table):
 
 @pytest.mark.parametrize("release", [CURRENT, CUDNN_8, CUDNN_7], indirect=True, ids=lambda item: item.name)
 def test_cudnn_statuses_in_both_numberings(release):
-    rows = expand("record/statuses/cudnn.def", "CUDNN_STATUS")
+    rows = expand("record/vendor/statuses/cudnn.def", "CUDNN_STATUS")
     is_new = release is CURRENT
     ours = {f"CUDNN_STATUS_{name}": int(value) for value, _, name, _ in rows if int(value) < 1000 or is_new}
     if is_new:
@@ -105,6 +105,6 @@ def test_values_that_the_model_shares_with_cuda():
         "STREAM_LEGACY": "CU_STREAM_LEGACY",
         "STREAM_PER_THREAD": "CU_STREAM_PER_THREAD",
     }
-    streams = re.findall(r"#define STREAM_.*\n", (ROOT / "record/format.h").read_text())
-    values = CURRENT.evaluate([*pairs, *pairs.values()], '#include "record/call.h"\n' + "".join(streams))
+    streams = re.findall(r"#define STREAM_.*\n", (ROOT / "record/log/format.h").read_text())
+    values = CURRENT.evaluate([*pairs, *pairs.values()], '#include "record/call/call.h"\n' + "".join(streams))
     assert [values[ours] for ours in pairs] == [values[theirs] for theirs in pairs.values()]

@@ -71,7 +71,7 @@ def assert_equal(release, pairs, preamble):
 
 @each_cuda
 def test_copies(cuda):
-    assert_equal(cuda, list(layout_pairs(COPIES)), '#include "shim/hooks/vendor/copies.h"')
+    assert_equal(cuda, list(layout_pairs(COPIES)), '#include "record/vendor/abi/copies.h"')
 
 
 @each_cuda

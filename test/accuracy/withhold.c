@@ -11,7 +11,7 @@
 
 static const char *const fact_names[FACT_COUNT] = {
 #define FACT(name, stored_name) stored_name,
-#include "record/facts.def"
+#include "record/log/facts.def"
 #undef FACT
 };
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "probes/reference/reference.h"
-#include "record/spec.h"
-#include "record/validate.h"
+#include "record/call/spec.h"
+#include "record/call/validate.h"
 #include "test/fuzz/harness.h"
 
 #define REFERENCE_SECONDS 0.001

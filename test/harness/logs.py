@@ -1,4 +1,4 @@
-"""Edits stored logs, so that one machine can stand for many. The layout is that of record/format.h."""
+"""Edits stored logs, so that one machine can stand for many. The layout is that of record/log/format.h."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ import re
 from harness.jobs import Site, preloaded, simulated
 from harness.paths import BUILD, ROOT, TOOLKIT
 
-OPERANDS = re.findall(r"^    OPERAND_(\w+),", (ROOT / "record/call.h").read_text(), re.M)
+OPERANDS = re.findall(r"^    OPERAND_(\w+),", (ROOT / "record/call/call.h").read_text(), re.M)
 # No driver is asked, and no GPU is found even on a machine that has one.
 NO_DEVICE = {"LD_LIBRARY_PATH": str(TOOLKIT / "lib"), "CUDA_VISIBLE_DEVICES": "", "CUTRIAGE_RECORD_ONLY": "1"}
 

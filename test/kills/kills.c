@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "record/log.h"
+#include "record/log/log.h"
 
 /* Few shapes, or more than the dictionary holds. */
 static const uint64_t shape_counts[] = {7, 1000000};

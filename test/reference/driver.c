@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "record/spec.h"
+#include "record/call/spec.h"
 #include "test/reference/fake_memory.h"
 
 static void receive(void *buffer, size_t size)

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "record/spec.h"
+#include "record/call/spec.h"
 
 static inline struct call parsed_call(const char *spec)
 {

@@ -2,7 +2,7 @@
 #ifndef TEST_REFERENCE_RANDOM_CALL_H
 #define TEST_REFERENCE_RANDOM_CALL_H
 
-#include "record/call.h"
+#include "record/call/call.h"
 #include "record/hash.h"
 #include "record/text.h"
 

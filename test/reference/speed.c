@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "probes/reference/run.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
 
 #define SECONDS_PER_READ 100e-6
 #define SECONDS_PER_BYTE 1e-9

@@ -2,7 +2,7 @@
 #ifndef TEST_SANITIZERS_CALLS_H
 #define TEST_SANITIZERS_CALLS_H
 
-#include "record/format.h"
+#include "record/log/format.h"
 #include "test/reference/random_call.h"
 
 #define EXPECTED_SPEC_SIZE 160

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/log.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
+#include "record/log/log.h"
 #include "test/sanitizers/calls.h"
 
 #define WAVES 2

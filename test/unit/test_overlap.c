@@ -10,7 +10,7 @@
 
 #include "probes/lattice.h"
 #include "probes/overlap.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
 
 enum { ROOM = 4096, LARGE_BATCH = 150000, FAR = 1 << 28 };
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "record/validate.h"
+#include "record/call/validate.h"
 #include "test/reference/parsed_call.h"
 
 static void broken_rules_are_named(void **state)

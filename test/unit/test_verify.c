@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "probes/verify.h"
-#include "record/spec.h"
+#include "record/call/spec.h"
 #include "test/reference/emulated_gpu.h"
 
 /* AddressSanitizer poisons the reference's large caches on every call, so its build takes the first seeds. */

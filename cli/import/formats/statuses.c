@@ -15,12 +15,12 @@ static const struct name {
     int value;
 } names[] = {
 #define CUBLAS_STATUS(value, name, meaning) {"CUBLAS_STATUS_" #name, LIBRARY_CUBLAS, value},
-#include "record/statuses/cublas.def"
+#include "record/vendor/statuses/cublas.def"
 #define CUDNN_STATUS(value, code, name, meaning) {"CUDNN_STATUS_" #name, LIBRARY_CUDNN, value},
-#include "record/statuses/cudnn.def"
+#include "record/vendor/statuses/cudnn.def"
 #define CUDA_STATUS(code, old_code, runtime, driver) \
     {runtime, LIBRARY_CUDART, code}, {driver, LIBRARY_DRIVER, code},
-#include "record/statuses/cuda.def"
+#include "record/vendor/statuses/cuda.def"
 };
 
 static format_reader read_wording, read_named, read_headed, read_numbered, read_function, read_handle,

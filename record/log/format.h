@@ -1,0 +1,259 @@
+/* The on-disk format, little-endian. docs/format.md describes it.
+ * Stored logs must open for ever: add fields in the reserved space, and never move or reuse one.
+ * Capacities are read from the headers, so a writer may change them without a new version. */
+#ifndef RECORD_LOG_FORMAT_H
+#define RECORD_LOG_FORMAT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "record/hash.h"
+
+#define FORMAT_VERSION 1
+#define PROCESS_MAGIC "cutriage"
+#define THREAD_MAGIC "cuthread"
+#define MAGIC_SIZE 8
+
+#define PROCESS_FILE "process"
+#define THREAD_FILE_PREFIX "thread-"
+#define TRACE_FILE_PREFIX "trace-"
+#define FACTS_FILE "facts"
+/* In a process's folder: facts about its death, which only its parent could see. */
+#define ENDING_FILE "ending"
+#define REPORT_FILE "incident.txt"
+/* In a process's folder while its live files are in one of the `live_places`. */
+#define ELSEWHERE_FILE "elsewhere"
+
+#define STATUS_NEVER_RETURNED INT32_MIN
+#define RECORD_OPERANDS 4
+#define CHECKS_CAPACITY 16
+#define DEVICE_UNKNOWN (-1)
+#define STREAM_LEGACY 1
+#define STREAM_PER_THREAD 2
+
+/* A shape with this bit is not in the dictionary: the rest is its position in the thread's spill area. */
+#define SHAPE_SPILLED 0x80000000U
+
+/* How far a call's work is known to have got, under CUTRIAGE_MARKS or CUTRIAGE_SYNC. It means something only
+ * for a function that queues work. The bits above the state are the writer's own. */
+enum mark {
+    MARK_NONE,
+    MARK_QUEUED,   /* the GPU will say when it has finished, and has not yet */
+    MARK_FINISHED, /* it has said so */
+    MARK_AWAITED,  /* the call was waiting for it, and that wait has not ended well */
+    MARK_SYNCED,   /* the wait ended well */
+};
+
+#define MARK_STATE_BITS 3
+
+static inline enum mark mark_state(uint16_t mark)
+{
+    return mark & ((1U << MARK_STATE_BITS) - 1);
+}
+
+/* One cache line. Written on entry; only the status and the mark change later. */
+struct record {
+    uint64_t tick;
+    uint64_t stream;
+    uint64_t operands[RECORD_OPERANDS];
+    uint32_t shape;
+    uint32_t thread;
+    int32_t status;
+    int16_t device;
+    uint16_t mark;
+};
+
+/* Ties the processor's tick to CLOCK_MONOTONIC. Stored in one instruction, so that a kill cannot tear it. */
+struct anchor {
+    uint64_t tick;
+    int64_t nanoseconds;
+} __attribute__((aligned(16)));
+
+/* An array in a file. `used` may exceed `capacity` where the array wraps or overflows. */
+struct section {
+    uint32_t offset;
+    uint32_t capacity;
+    uint64_t used;
+};
+
+struct thread_header {
+    char magic[MAGIC_SIZE];
+    uint32_t version;
+    uint32_t file_size;
+    struct anchor anchor;
+    struct section ring;   /* struct record; wraps, and `used` counts the calls */
+    struct section spill;  /* terminated shape lines; wraps, and `used` counts the bytes */
+    struct section counts; /* a uint64_t of successes for each shape */
+    uint64_t spilled_calls;
+    /* In a copy: what comes before these may have been overwritten while it was made. */
+    uint64_t oldest, oldest_spilled;
+    /* The thread's first `traced` calls are also in a trace file: each record, and then its shape line if
+     * that was spilled. */
+    uint64_t traced;
+    uint32_t trace_number;
+    uint8_t reserved[12];
+};
+
+/* The first item of a wrapping section that its writer cannot be in the middle of overwriting. */
+static inline uint64_t oldest_intact(uint64_t used, uint32_t capacity)
+{
+    return used < capacity ? 0 : used - capacity + 1;
+}
+
+/* A shape line is "FUNCTION SONAME SPEC". An entry whose length is 0 was never finished. */
+struct shape_entry {
+    uint32_t offset;
+    uint32_t length;
+    uint64_t failures;
+};
+
+enum journal_flag { JOURNAL_INNER = 1 /* a vendor library made the call, not the job */ };
+
+/* `count` is stored last, and 0 marks an unfinished entry. */
+struct journal_entry {
+    struct record record;
+    uint64_t seq;
+    uint64_t count;
+    uint64_t key;
+    uint32_t flags;
+    uint32_t reserved;
+    char line[416];
+};
+
+/* The journal keeps its first entries for ever, and wraps in the rest. */
+static inline uint64_t journal_position(uint64_t index, uint32_t capacity)
+{
+    uint32_t kept = capacity / 4;
+    return index < capacity || !capacity ? index : kept + (index - kept) % (capacity - kept);
+}
+
+enum memory_kind {
+    MEMORY_NONE,
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED,
+    MEMORY_POOL,
+    MEMORY_MAPPED, /* one chunk of a virtual range */
+};
+
+/* `kind` is stored last. A freed entry is kept until its room is needed. */
+struct ledger_entry {
+    uint64_t address;
+    uint64_t size;
+    uint64_t allocated_seq;
+    uint64_t freed_seq; /* 0 while it lives */
+    int16_t device;
+    uint16_t kind;
+    uint32_t reserved;
+};
+
+enum library_flag {
+    LIBRARY_HOOKED = 1,   /* its calls reach us */
+    LIBRARY_INDIRECT = 2, /* it works behind a library whose calls reach us */
+};
+
+struct library_entry {
+    char path[416];
+    char soname[64];
+    char version[28];
+    uint32_t flags;
+};
+
+enum incident_flag {
+    INCIDENT_QUIET = 1,
+    INCIDENT_RECOVERED = 2,
+    INCIDENT_PRINTED = 4,
+    INCIDENT_COMPUTES = 8,  /* a computation failed, as against a query about one */
+    INCIDENT_SWEPT = 16,    /* another algorithm had computed it, so exit status 0 counts as recovery */
+    INCIDENT_OUTLIVED = 32, /* it is quiet, and some computation succeeded after its last repeat */
+};
+
+/* A refusal to compute is always told, since some programs ignore it and exit with 0. */
+static inline bool incident_is_due_at_exit(uint32_t flags, bool failed)
+{
+    return (flags & (INCIDENT_QUIET | INCIDENT_RECOVERED | INCIDENT_PRINTED)) == INCIDENT_QUIET &&
+           (failed || (flags & (INCIDENT_COMPUTES | INCIDENT_SWEPT)) == INCIDENT_COMPUTES);
+}
+
+/* What can change about an incident once it is saved. Its folder is named after `number`; 0 is free. */
+struct incident_entry {
+    uint32_t number;
+    uint32_t flags;
+    uint64_t count;
+    uint64_t key;
+    uint64_t problem;
+};
+
+enum process_flag {
+    PROCESS_FORKED = 1,        /* without exec, from a process that had started CUDA */
+    PROCESS_COPIED_LIVE = 256, /* only in a bundle: it was still running when that was made */
+};
+
+/* Never changes, and is covered by a checksum. */
+struct process_identity {
+    char host[64];
+    char job[128];
+    char program[256]; /* without its arguments, which may hold secrets */
+    int32_t pid;
+    int32_t rank;              /* -1 for none */
+    int64_t start_nanoseconds; /* since 1970, at `start` */
+    struct anchor start;
+    uint64_t run; /* which `cutriage run` started it; 0 for none */
+    uint32_t flags;
+    uint8_t reserved[20];
+};
+
+struct process_header {
+    char magic[MAGIC_SIZE];
+    uint32_t version;
+    uint32_t file_size;
+    struct process_identity identity;
+    uint64_t checksum;
+    uint32_t thread_count;
+    uint32_t exited; /* the process called exit(), with `exit_status` */
+    int32_t exit_status;
+    uint32_t unsaved_threads; /* whose ring could not be given a file */
+    uint64_t dropped_incidents;
+    uint64_t dropped_allocations;
+    uint64_t unwrapped_functions; /* look-ups passed through because we ran out of thunks */
+    struct section shapes;        /* struct shape_entry */
+    struct section lines;         /* the shapes' text */
+    struct section journal;       /* struct journal_entry */
+    struct section ledger;        /* struct ledger_entry */
+    struct section libraries;     /* struct library_entry */
+    struct section incidents;     /* struct incident_entry */
+    uint32_t is_copy;             /* taken while the process ran, so a call in it may have returned since */
+    uint32_t has_marks;
+    uint64_t checks[CHECKS_CAPACITY]; /* calls, by enum check */
+    uint8_t reserved[216];
+};
+
+static inline uint64_t identity_checksum(const struct process_identity *identity)
+{
+    return hash_bytes(FORMAT_VERSION, identity, sizeof *identity);
+}
+
+static inline void *section_items(const void *file, const struct section *section)
+{
+    return (char *)file + section->offset;
+}
+
+static inline uint64_t section_count(const struct section *section)
+{
+    /* In the shim, another thread may be adding to it. */
+    uint64_t used = __atomic_load_n(&section->used, __ATOMIC_RELAXED);
+    return used < section->capacity ? used : section->capacity;
+}
+
+_Static_assert(sizeof(struct record) == 64, "stored layout");
+_Static_assert(sizeof(struct thread_header) == 128, "stored layout");
+_Static_assert(sizeof(struct shape_entry) == 16, "stored layout");
+_Static_assert(sizeof(struct journal_entry) == 512, "stored layout");
+_Static_assert(sizeof(struct ledger_entry) == 40, "stored layout");
+_Static_assert(sizeof(struct library_entry) == 512, "stored layout");
+_Static_assert(sizeof(struct incident_entry) == 32, "stored layout");
+_Static_assert(sizeof(struct process_header) == 1024, "stored layout");
+
+#endif

@@ -1,0 +1,180 @@
+#include "record/log/incident.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "record/log/captured.h"
+#include "record/log/stored.h"
+
+static void free_one(struct incident *incident)
+{
+    if (!incident)
+        return;
+    free(incident->path);
+    free(incident->shape.api);
+    free(incident->graph_calls);
+    facts_free(&incident->facts);
+    log_close(&incident->log);
+    free(incident);
+}
+
+void incident_free(struct incident *incident)
+{
+    if (incident)
+        free_one(incident->creation);
+    free_one(incident);
+}
+
+static struct incident *begin(const char *folder, struct text *error)
+{
+    struct incident *incident = calloc(1, sizeof *incident);
+    if (!incident || !(incident->path = strdup(folder)))
+        text_add(error, "out of memory");
+    else if (log_open(&incident->log, folder, LOG_WHOLE, error))
+        return incident;
+    free_one(incident);
+    return NULL;
+}
+
+static int64_t fact_or_zero(const struct facts *facts, enum fact fact, int index)
+{
+    int64_t value = fact_at(facts, fact, index);
+    return value == FACT_UNKNOWN ? 0 : value;
+}
+
+static bool read_call(struct incident *incident)
+{
+    const struct facts *facts = &incident->facts;
+    const char *line = fact_text(facts, FACT_CALL);
+    if (!line || fact_value(facts, FACT_STATUS) == FACT_UNKNOWN || !shape_parse(&incident->shape, line))
+        return false;
+    shape_model(&incident->shape, &incident->model);
+    struct logged_call *call = &incident->call;
+    *call = (struct logged_call){
+        .shape = &incident->shape,
+        .record = {.tick = fact_or_zero(facts, FACT_TICK, 0),
+                   .stream = fact_or_zero(facts, FACT_STREAM, 0),
+                   .thread = (uint32_t)fact_or_zero(facts, FACT_THREAD, 0),
+                   .status = (int32_t)fact_value(facts, FACT_STATUS),
+                   .device = (int16_t)fact_or_zero(facts, FACT_DEVICE, 0)},
+        .seq = fact_or_zero(facts, FACT_SEQ, 0),
+        .time = fact_or_zero(facts, FACT_TIME, 0),
+        .count = 1,
+    };
+    for (int i = 0; i < RECORD_OPERANDS; i++)
+        call->record.operands[i] = fact_or_zero(facts, FACT_OPERAND_ADDRESS, i);
+    /* Other threads went on while the call ran. Its own record has its true place among them. */
+    for (size_t i = 0; i < incident->log.call_count; i++) {
+        const struct logged_call *logged = &incident->log.calls[i];
+        if (logged->record.tick == call->record.tick && logged->record.thread == call->record.thread)
+            call->seq = logged->seq;
+    }
+    return true;
+}
+
+/* One whose shape is not in the dictionary is left out, and its graph then counts as incomplete. */
+static void read_graph_calls(struct incident *incident)
+{
+    const struct facts *facts = &incident->facts;
+    const struct log *log = &incident->log;
+    for (const struct fact_line *line = facts->lines; line < facts->lines + facts->count; line++) {
+        struct captured_call read;
+        if (!captured_read(line, &read) || read.record.shape >= log->shape_count ||
+            !log->shapes[read.record.shape].api)
+            continue;
+        if (!incident->graph_calls &&
+            !(incident->graph_calls = calloc(facts->count, sizeof(struct graph_call))))
+            return;
+        incident->graph_calls[incident->graph_call_count++] =
+            (struct graph_call){read.executable,
+                                read.graph_size,
+                                {.shape = &log->shapes[read.record.shape],
+                                 .record = read.record,
+                                 .seq = read.seq,
+                                 .time = incident->call.time,
+                                 .count = 1}};
+    }
+}
+
+struct incident *incident_open_alone(const char *folder, struct text *error)
+{
+    char *text = stored_read_text(folder, FACTS_FILE, error);
+    struct incident *incident = text ? begin(folder, error) : NULL;
+    if (incident && !(text_starts_with(text, FACTS_HEADER) && facts_parse(&incident->facts, text) &&
+                      read_call(incident))) {
+        text_printf(error, "%s/" FACTS_FILE " is damaged: it describes no failed call", folder);
+        free_one(incident);
+        incident = NULL;
+    }
+    free(text);
+    if (!incident)
+        return NULL;
+    read_graph_calls(incident);
+    incident->state = (struct incident_entry){
+        .count = 1, .flags = fact_value(&incident->facts, FACT_QUIET) == 1 ? INCIDENT_QUIET : 0};
+    return incident;
+}
+
+static char *folder_of(const struct log *process, uint32_t number)
+{
+    char *folder;
+    return asprintf(&folder, "%s/%u", process->folder, number) < 0 ? NULL : folder;
+}
+
+static struct incident *open_numbered(const struct log *process, uint32_t number, struct text *error)
+{
+    char *folder = folder_of(process, number);
+    struct incident *incident = folder ? incident_open_alone(folder, error) : NULL;
+    free(folder);
+    return incident;
+}
+
+struct incident *incident_open(const struct log *process, const struct incident_entry *entry,
+                               struct text *error)
+{
+    struct incident *incident = open_numbered(process, entry->number, error);
+    if (!incident)
+        return NULL;
+    incident->state = *entry;
+    int64_t creation = fact_value(&incident->facts, FACT_FAILED_CREATION);
+    char ignored[8];
+    struct text no_error = TEXT_OVER(ignored);
+    if (creation > 0 && creation < entry->number)
+        incident->creation = open_numbered(process, (uint32_t)creation, &no_error);
+    return incident;
+}
+
+bool incident_is_saved(const struct log *process, const struct incident_entry *entry)
+{
+    char *folder = folder_of(process, entry->number);
+    bool saved = folder && access(folder, F_OK) == 0;
+    free(folder);
+    return saved;
+}
+
+struct incident *incident_of_unreturned_call(const char *process_folder, struct text *error)
+{
+    struct incident *incident = begin(process_folder, error);
+    for (size_t i = incident ? incident->log.call_count : 0; i-- > 0;) {
+        const struct logged_call *call = &incident->log.calls[i];
+        if (call_returned(call))
+            continue;
+        incident->state.count++;
+        if (!incident->call.shape || incident->log.live)
+            incident->call = *call;
+    }
+    if (!incident || !incident->call.shape) {
+        free_one(incident);
+        return NULL;
+    }
+    shape_model(incident->call.shape, &incident->model);
+    char ignored[8];
+    struct text no_error = TEXT_OVER(ignored);
+    char *ending = stored_read_text(process_folder, ENDING_FILE, &no_error);
+    if (ending)
+        facts_parse(&incident->facts, ending);
+    free(ending);
+    return incident;
+}
