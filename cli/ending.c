@@ -8,7 +8,7 @@
 
 #include "cli/cli.h"
 #include "cli/render/screen.h"
-#include "probes/installation.h"
+#include "probes/machine/installation.h"
 #include "record/log/stored.h"
 
 #define PROBE_SECONDS 10

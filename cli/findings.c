@@ -8,8 +8,8 @@
 #include "cli/order.h"
 #include "cli/render/screen.h"
 #include "cli/unfinished.h"
-#include "probes/retry.h"
-#include "probes/symbols.h"
+#include "probes/machine/symbols.h"
+#include "probes/reference/retry.h"
 #include "record/clock.h"
 #include "verdict/stack.h"
 

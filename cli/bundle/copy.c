@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "probes/symbols.h"
+#include "probes/machine/symbols.h"
 #include "record/log/facts.h"
 #include "record/log/stored.h"
 

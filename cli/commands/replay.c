@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "probes/replay/emit.h"
+#include "probes/emit/program.h"
 #include "record/call/spec.h"
 #include "record/call/validate.h"
 

@@ -7,7 +7,7 @@
 #include "cli/cli.h"
 #include "cli/commands/replay.h"
 #include "cli/render/safe.h"
-#include "probes/retry.h"
+#include "probes/reference/retry.h"
 #include "record/clock.h"
 #include "record/quantity.h"
 #include "verdict/stack.h"

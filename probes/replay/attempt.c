@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "probes/child.h"
-#include "probes/nvml.h"
+#include "probes/machine/nvml.h"
+#include "probes/replay/child.h"
 #include "probes/replay/device.h"
 #include "probes/replay/operands.h"
 #include "probes/replay/script.h"

@@ -2,7 +2,7 @@
 #ifndef PROBES_REPLAY_ATTEMPT_H
 #define PROBES_REPLAY_ATTEMPT_H
 
-#include "probes/compare.h"
+#include "probes/numbers/compare.h"
 #include "probes/replay/plan.h"
 #include "probes/replay/vendor.h"
 #include "record/log/incident.h"

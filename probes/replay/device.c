@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "probes/machine.h"
+#include "probes/machine/kernel_driver.h"
 #include "probes/replay/constants.h"
 
 #define UUID_SIZE 48

@@ -122,7 +122,7 @@ def test_the_calls_that_a_replay_makes(release):
 
 
 def test_our_calls_to_nvml():
-    source = (ROOT / "probes/nvml.c").read_text()
+    source = (ROOT / "probes/machine/nvml.c").read_text()
     calls = re.findall(r'"(nvml\w+)",\s*([^)]*)\)', source)
     assert {name for name, _ in calls} == set(re.findall(r'"(nvml[A-Z]\w+)"', source))
     assert_declared_alike(NVML, calls, "struct nvml_memory;")

@@ -94,7 +94,7 @@ def test_the_stream_of_a_launch(cuda):
 
 
 def test_nvml():
-    structs = re.findall(r"^struct nvml_\w+ \{.*?\};", (ROOT / "probes/nvml.c").read_text(), re.M | re.S)
+    structs = re.findall(r"^struct nvml_\w+ \{.*?\};", (ROOT / "probes/machine/nvml.c").read_text(), re.M | re.S)
     assert len(structs) == len(NVML_STRUCTS)
     pairs = [
         *layout_pairs(NVML_STRUCTS),

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probes/lattice.h"
-#include "probes/overlap.h"
+#include "probes/numbers/lattice.h"
+#include "probes/numbers/overlap.h"
 #include "record/call/spec.h"
 
 enum { ROOM = 4096, LARGE_BATCH = 150000, FAR = 1 << 28 };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probes/machine.h"
+#include "probes/machine/kernel_driver.h"
 #include "test/reference/parsed_call.h"
 #include "verdict/explain.h"
 #include "verdict/tables.h"

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "probes/verify.h"
+#include "probes/numbers/verify.h"
 #include "record/call/spec.h"
 #include "test/reference/emulated_gpu.h"
 

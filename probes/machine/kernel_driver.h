@@ -1,0 +1,21 @@
+/* What the kernel says about the driver and the GPUs, with no CUDA call. */
+#ifndef PROBES_MACHINE_KERNEL_DRIVER_H
+#define PROBES_MACHINE_KERNEL_DRIVER_H
+
+#include "record/text.h"
+
+void machine_probe(struct text *facts);
+
+/* Finds the release in the first line of /proc/driver/nvidia/version. False if it has none. */
+bool kernel_module_release(const char *line, struct text *release);
+
+struct xid_line {
+    int number;
+    char pci[16];         /* 0000:3b:00 */
+    int64_t microseconds; /* since the machine started */
+};
+
+/* Reads one record of /dev/kmsg. False if it is no Xid. */
+bool xid_parse(const char *record, struct xid_line *xid);
+
+#endif
