@@ -11,7 +11,7 @@
 #include "probes/machine/symbols.h"
 #include "probes/reference/retry.h"
 #include "record/clock.h"
-#include "verdict/stack.h"
+#include "verdict/analysis/versions.h"
 
 /* A report needs only summaries and incidents. For a few processes, the rest is read too, to find damage. */
 #define CHECKED_WHOLE_LIMIT 16

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 #include "record/clock.h"
-#include "verdict/progress.h"
+#include "verdict/analysis/progress.h"
 
 #define LONG_WAIT (10 * SECOND)
 

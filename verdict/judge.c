@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "verdict/rules.h"
+#include "verdict/rules/rules.h"
 
 static bool (*const rules[])(const struct trial *) = {
 #define RULE(name) rule_##name,
-#include "verdict/rules.def"
+#include "verdict/rules/rules.def"
 #undef RULE
 };
 

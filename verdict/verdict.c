@@ -13,7 +13,7 @@ static const struct {
     const char *name, *class, *headline;
 } causes[CAUSE_COUNT] = {
 #define CAUSE(constant, name, class, headline) {name, CLASS_NAME_##class, headline},
-#include "verdict/causes.def"
+#include "verdict/text/causes.def"
 #undef CAUSE
 };
 

@@ -4,7 +4,7 @@
 #define VERDICT_VERDICT_H
 
 #include "record/log/incident.h"
-#include "verdict/progress.h"
+#include "verdict/analysis/progress.h"
 
 /* Raised whenever a rule changes what it concludes. */
 #define RULES_VERSION 3
@@ -17,7 +17,7 @@
 
 enum cause {
 #define CAUSE(name, ...) CAUSE_##name,
-#include "verdict/causes.def"
+#include "verdict/text/causes.def"
 #undef CAUSE
     CAUSE_COUNT
 };

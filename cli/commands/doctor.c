@@ -7,7 +7,7 @@
 #include "cli/commands/replay.h"
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 #define COMPARE_SECONDS 1
 #define GPUS_MAX 64

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "verdict/explain.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
+#include "verdict/text/explain.h"
 
 #define WIDTH 96
 #define LAST_STATUS 5999

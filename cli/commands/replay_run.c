@@ -10,7 +10,7 @@
 #include "probes/reference/retry.h"
 #include "record/clock.h"
 #include "record/quantity.h"
-#include "verdict/stack.h"
+#include "verdict/analysis/versions.h"
 
 #define DEFAULT_TIME_LIMIT (10 * SECOND)
 #define REFERENCE_SECONDS 2

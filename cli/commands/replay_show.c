@@ -10,7 +10,7 @@
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
 #include "record/call/spec.h"
-#include "verdict/stack.h"
+#include "verdict/analysis/versions.h"
 
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
 

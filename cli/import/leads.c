@@ -4,7 +4,7 @@
 
 #include "record/call/spec.h"
 #include "record/call/validate.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 #define GRID_LIMIT 65535
 

@@ -7,7 +7,7 @@
 #include "cli/render/safe.h"
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
-#include "verdict/stack.h"
+#include "verdict/analysis/versions.h"
 
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
 

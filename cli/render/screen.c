@@ -10,7 +10,7 @@
 #include "cli/render/safe.h"
 #include "cli/render/whereabouts.h"
 #include "probes/replay/plan.h"
-#include "verdict/stack.h"
+#include "verdict/analysis/versions.h"
 
 #define SUSPECTS_SHOWN 4
 #define ERRORS_SHOWN 3

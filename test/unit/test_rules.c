@@ -4,8 +4,8 @@
 
 #include "probes/machine/kernel_driver.h"
 #include "test/reference/parsed_call.h"
-#include "verdict/explain.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
+#include "verdict/text/explain.h"
 
 #define SYNC "cudaDeviceSynchronize libcudart.so.12 other"
 #define START "cuInit libcuda.so.1 other"

@@ -1,5 +1,5 @@
 #include "record/text.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 /* clang-format off */
 /* Later releases relax some limits, so a limit explains a refusal but does not predict one. */

@@ -1,5 +1,5 @@
 #include "record/text.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 #define GRID_LIMIT 65535
 #define CUBLAS_ALGO2_TENSOR_OP 102

@@ -1,5 +1,5 @@
 #include "record/text.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 /* clang-format off */
 #define DOCS(value) {value, {"NVIDIA's release notes and support matrices", true}}

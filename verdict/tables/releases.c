@@ -1,5 +1,5 @@
 #include "record/text.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 /* clang-format off */
 #define NOTES {"CUDA Toolkit release notes", true}

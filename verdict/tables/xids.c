@@ -1,5 +1,5 @@
 #include "record/text.h"
-#include "verdict/tables.h"
+#include "verdict/tables/tables.h"
 
 /* clang-format off */
 #define CATALOG {"NVIDIA's Xid catalog", true}

@@ -1,0 +1,22 @@
+/* GPU work is queued, so the call that fails is often not the guilty one. */
+#ifndef VERDICT_ANALYSIS_SUSPECTS_H
+#define VERDICT_ANALYSIS_SUSPECTS_H
+
+#include "verdict/analysis/operands.h"
+#include "verdict/rules/rules.h"
+
+struct suspicion {
+    struct finding finding; /* about the first suspect's operands */
+    bool has_kernel;        /* of the job's own, whose accesses cannot be checked */
+    bool has_unseen_graph;  /* whose capture the log does not hold */
+    bool lacks_sides;       /* of some call */
+};
+
+/* Lists the work queued since the last good synchronisation, with what its graphs had captured, once for each
+ * shape: first what has a bad operand, then kernels, then the rest, and the latest first within each. */
+struct suspicion suspects_find(const struct trial *trial);
+
+/* A copy or a memset, which runs no code that could go astray. */
+bool is_transfer(const struct logged_call *call);
+
+#endif

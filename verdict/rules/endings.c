@@ -1,0 +1,115 @@
+/* A call that gave no status: the process ended in it, or it is still under way. */
+#include <signal.h>
+
+#include "verdict/analysis/placement.h"
+#include "verdict/analysis/suspects.h"
+#include "verdict/tables/tables.h"
+
+static bool waits_for_gpu(const struct trial *trial)
+{
+    return trial->class == CLASS_SYNC_DEVICE || trial->class == CLASS_SYNC_STREAM ||
+           trial->class == CLASS_COPY_BLOCKING || trial->class == CLASS_FREE;
+}
+
+/* A cuDNN that has worked with no part loaded is all in one file. */
+static bool cudnn_is_in_parts(const struct log *log)
+{
+    for (size_t i = 0; i < log->library_count; i++)
+        if (library_identify(log->libraries[i].soname).sublibrary)
+            return true;
+    for (const struct shape *shape = log->shapes; shape < log->shapes + log->shape_count; shape++)
+        if (shape->api && shape->succeeded && shape->library.kind == LIBRARY_CUDNN)
+            return false;
+    return true;
+}
+
+static bool aborted_for_a_part(const struct trial *trial)
+{
+    const char *missing = fact_text(trial->facts, FACT_CUDNN_MISSING);
+    if (trial->library != LIBRARY_CUDNN || fact_value(trial->facts, FACT_SIGNAL) != SIGABRT || !missing ||
+        !cudnn_is_in_parts(trial->log))
+        return false;
+    BECAUSE(trial, "part-missing", "%s cannot be loaded, and cuDNN aborts the process when a part is missing",
+            missing);
+    return conclude(trial, CAUSE_MISSING_SUBLIBRARY, BLAME_CULPRIT, LIKELY);
+}
+
+/* The CPU faults on GPU memory. */
+static bool cpu_touched_gpu_memory(const struct trial *trial)
+{
+    if (trial->model->kind != CALL_COPY || fact_value(trial->facts, FACT_SIGNAL) != SIGSEGV)
+        return false;
+    int64_t kind = trial->model->copy.kind;
+    for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
+        const struct ledger_entry *block =
+            ledger_place(trial->log, trial->call->record.operands[operand], trial->call->seq);
+        if ((kind != COPY_H2H && kind != (operand == OPERAND_A ? COPY_H2D : COPY_D2H)) || !block ||
+            block->kind != MEMORY_DEVICE)
+            continue;
+        BECAUSE(trial, "operand-on-gpu",
+                "%s is GPU memory, but the copy's direction says that it is the CPU's",
+                call_operand_name(trial->model, operand));
+        return conclude(trial, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, LIKELY);
+    }
+    return false;
+}
+
+static void tell_hang(const struct trial *trial, int64_t waited)
+{
+    struct verdict *verdict = trial->verdict;
+    verdict->headline = "a GPU call has not returned yet";
+    BECAUSE(trial, "still-waiting", "the process is alive, and has been in this call for %" PRId64 " s",
+            waited);
+    if (waits_for_gpu(trial))
+        BECAUSE(
+            trial, "waits-for-gpu",
+            "the call waits for earlier GPU work, which may be long, endless, or waiting for another process");
+    note_add(&verdict->advice, "look-again",
+             "report again in a while: if this call is still there, the job is stuck");
+    note_add(
+        &verdict->advice, "check-others",
+        "see whether nvidia-smi still answers; in a job of many processes, look for one that has failed");
+}
+
+static void tell_death(const struct trial *trial, int64_t signal)
+{
+    struct verdict *verdict = trial->verdict;
+    bool crashed = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
+    verdict->headline = crashed             ? "the process crashed in the middle of a GPU call"
+                        : signal == SIGABRT ? "the process aborted in the middle of a GPU call"
+                                            : "the process ended in the middle of a GPU call";
+    BECAUSE(trial, "never-returned", "the call never returned: %s",
+            crashed || signal == SIGABRT ? "it, or another thread, ended the process"
+            : signal > 0 ? "the process was stopped from outside, perhaps because the call hung"
+                         : "the process crashed or was killed in it, or the call hung");
+    if (crashed)
+        note_add(
+            &verdict->advice, "check-host-pointers",
+            "check what the CPU reads for this call: its handle, descriptors, alpha and beta, and any CPU buffer");
+    else if (signal == SIGKILL)
+        note_add(
+            &verdict->advice, "check-limits",
+            "see whether a time limit or a lack of CPU memory ended it: the scheduler's log or dmesg says so");
+    else
+        note_add(&verdict->advice, "read-last-words",
+                 "read the job's own last lines: a library that aborts says why there");
+}
+
+bool rule_never_returned(const struct trial *trial)
+{
+    if (call_returned(trial->call))
+        return false;
+    if (aborted_for_a_part(trial) || cpu_touched_gpu_memory(trial))
+        return true;
+    int64_t waited = fact_value(trial->facts, FACT_WAITED);
+    if (waited >= 0)
+        tell_hang(trial, waited);
+    else
+        tell_death(trial, fact_value(trial->facts, FACT_SIGNAL));
+    if (trial->incident->state.count > 1)
+        BECAUSE(trial, "other-threads", "%" PRIu64 " other calls were under way too",
+                trial->incident->state.count - 1);
+    add_defect_leads(trial, SYMPTOM_CRASH_OR_HANG);
+    suspects_find(trial);
+    return conclude(trial, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
+}

@@ -1,0 +1,186 @@
+/* A sticky error: earlier work killed the context, and this call is the messenger. */
+#include "record/log/sides.h"
+#include "verdict/analysis/suspects.h"
+#include "verdict/tables/tables.h"
+
+static const struct fault {
+    int code;
+    enum cause cause;
+    enum confidence most;
+    const char *meaning;
+} faults[] = {
+    {CODE_ILLEGAL_ADDRESS, CAUSE_EARLIER_MEMORY_FAULT, CONFIRMED,
+     "a kernel read or wrote outside its memory"},
+    {CODE_MISALIGNED_ADDRESS, CAUSE_EARLIER_MEMORY_FAULT, CONFIRMED, "a kernel used a misaligned address"},
+    {CODE_INVALID_ADDRESS_SPACE, CAUSE_EARLIER_MEMORY_FAULT, CONFIRMED,
+     "a kernel used an address of the wrong kind of memory"},
+    {CODE_ASSERT, CAUSE_EARLIER_ASSERT, CONFIRMED,
+     "an assertion failed in a kernel, most often over an index that is out of range"},
+    {CODE_HARDWARE_STACK_ERROR, CAUSE_EARLIER_KERNEL_FAULT, LIKELY,
+     "a kernel overflowed or corrupted its stack"},
+    {CODE_ILLEGAL_INSTRUCTION, CAUSE_EARLIER_KERNEL_FAULT, LIKELY, "a kernel met an illegal instruction"},
+    {CODE_INVALID_PC, CAUSE_EARLIER_KERNEL_FAULT, LIKELY, "a kernel jumped to a bad address"},
+    {CODE_TENSOR_MEMORY_LEAK, CAUSE_EARLIER_KERNEL_FAULT, LIKELY,
+     "a kernel ended without freeing its tensor memory"},
+    {CODE_LAUNCH_FAILED, CAUSE_EARLIER_KERNEL_FAULT, POSSIBLE,
+     "a kernel stopped, for a reason that the driver does not give"},
+    {CODE_LAUNCH_TIMEOUT, CAUSE_WATCHDOG_TIMEOUT, LIKELY,
+     "a kernel ran past a time limit, which usually means that the GPU also drives a display"},
+    {CODE_ECC_UNCORRECTABLE, CAUSE_HARDWARE_FAULT, LIKELY,
+     "the GPU's memory had an error that could not be corrected"},
+    {CODE_NVLINK_UNCORRECTABLE, CAUSE_HARDWARE_FAULT, LIKELY,
+     "a link between GPUs had an error that could not be corrected"},
+    {CODE_CONTAINED, CAUSE_PEER_FAULT, LIKELY, "an access to another GPU's memory failed"},
+};
+
+static bool is_sticky(struct status status)
+{
+    return status.meaning == MEANING_STICKY;
+}
+
+/* A bad operand in queued work explains a bad address, and nothing else. */
+static bool blame_suspect(const struct trial *trial, int code, struct finding finding)
+{
+    bool fits = (finding.cause == CAUSE_MISALIGNED) == (code == CODE_MISALIGNED_ADDRESS);
+    if (finding.cause == CAUSE_UNKNOWN || !fits)
+        return false;
+    const struct logged_call *suspect = trial->verdict->suspects[0];
+    if (finding.seq == suspect->seq)
+        BECAUSE(trial, finding.id, "in %s (call %" PRIu64 "), which had returned success, %s",
+                suspect->shape->api, suspect->seq, finding.text);
+    else
+        BECAUSE(trial, finding.id,
+                "in %s (call %" PRIu64 "), which a graph ran again at call %" PRIu64 ", %s",
+                suspect->shape->api, suspect->seq, finding.seq, finding.text);
+    finding.confidence =
+        finding.cause == CAUSE_EARLIER_MEMORY_FAULT ? LIKELY : at_most(LIKELY, finding.confidence);
+    return blame_operand(trial, &finding, BLAME_VICTIM);
+}
+
+/* Where no kernel of the job's own ran, a library's did it, on operands that the ledger finds in bounds. */
+static bool blame_library_call(const struct trial *trial, int code, const struct logged_call *suspect)
+{
+    struct call model;
+    int64_t elements;
+    shape_model(suspect->shape, &model);
+    bool misaligned = code == CODE_MISALIGNED_ADDRESS;
+    const struct defect *defect =
+        find_defect(trial, suspect->shape, misaligned ? SYMPTOM_MISALIGNED_ADDRESS : SYMPTOM_BAD_ADDRESS);
+    enum operand oversized = oversized_operand(&model, &elements);
+    if (defect)
+        return blame_defect(trial, suspect->shape, defect, BLAME_VICTIM, POSSIBLE);
+    if (!misaligned && oversized != OPERAND_COUNT) {
+        BECAUSE(trial, "element-count",
+                "in %s (call %" PRIu64 "), %s has %" PRId64 " elements, more than a 32-bit index can count",
+                suspect->shape->api, suspect->seq, call_operand_name(&model, oversized), elements);
+        return conclude(trial, CAUSE_SIZE_LIMIT, BLAME_VICTIM, POSSIBLE);
+    }
+    if (!misaligned || model.kind != CALL_GEMM || model.gemm.batching != BATCHING_POINTERS)
+        return false;
+    BECAUSE(trial, "pointer-array",
+            "only library calls had run, and %s (call %" PRIu64
+            ") takes its addresses from arrays that can no longer be read",
+            suspect->shape->api, suspect->seq);
+    return conclude(trial, CAUSE_MISALIGNED, BLAME_VICTIM, POSSIBLE);
+}
+
+/* A closer cause may lie in an operand that could not be checked. */
+static enum confidence how_well_checked(const struct trial *trial, const struct suspicion *suspicion)
+{
+    enum confidence most = suspicion->has_unseen_graph || suspicion->lacks_sides ? LIKELY : CONFIRMED;
+    for (size_t i = 0; i < trial->verdict->suspect_count; i++) {
+        struct call model;
+        shape_model(trial->verdict->suspects[i]->shape, &model);
+        if ((is_computation(&model) && trial->log->header.dropped_allocations) ||
+            (sides_used(&model) && !sides_are_whole(trial->facts)))
+            return POSSIBLE;
+        bool hides_addresses = model.kind == CALL_GEMM &&
+                               (model.gemm.batching == BATCHING_POINTERS || model.gemm.device_scalars);
+        if (hides_addresses || (is_computation(&model) && !suspicion->has_kernel))
+            most = LIKELY;
+    }
+    return most;
+}
+
+static void deny_shortage(const struct trial *trial)
+{
+    BECAUSE(trial, "not-a-shortage", "this is a bad address, not a shortage of memory");
+}
+
+static void mention_arrays(const struct trial *trial)
+{
+    for (size_t i = 0; i < trial->verdict->suspect_count; i++) {
+        const struct logged_call *suspect = trial->verdict->suspects[i];
+        struct call model;
+        shape_model(suspect->shape, &model);
+        if (model.kind != CALL_GEMM || model.gemm.batching != BATCHING_POINTERS)
+            continue;
+        BECAUSE(trial, "pointer-array",
+                "%s (call %" PRIu64
+                ") takes its addresses from arrays that can no longer be read; any of them may be bad",
+                suspect->shape->api, suspect->seq);
+        return;
+    }
+}
+
+static bool blame_address(const struct trial *trial, int code, const struct suspicion *suspicion,
+                          enum confidence most)
+{
+    if (blame_suspect(trial, code, suspicion->finding)) {
+        if (trial->verdict->cause == CAUSE_EARLIER_MEMORY_FAULT)
+            deny_shortage(trial);
+        return true;
+    }
+    for (size_t i = 0;
+         i < trial->verdict->suspect_count && !suspicion->has_kernel && !suspicion->has_unseen_graph; i++)
+        if (blame_library_call(trial, code, trial->verdict->suspects[i]))
+            return true;
+    deny_shortage(trial);
+    mention_arrays(trial);
+    if (suspicion->lacks_sides)
+        BECAUSE(trial, "sides-lost",
+                "the bias, scales or scalars of the older queued calls could not be checked");
+    add_ignored_errors(trial);
+    return conclude(trial, CAUSE_EARLIER_MEMORY_FAULT, BLAME_VICTIM,
+                    at_most(most, how_well_checked(trial, suspicion)));
+}
+
+bool rule_earlier_fault(const struct trial *trial)
+{
+    const char *where;
+    int code = find_code(trial, is_sticky, &where);
+    int64_t health = fact_value(trial->facts, FACT_SYNC_STATUS);
+    if (health == FACT_UNKNOWN)
+        health = fact_value(trial->facts, FACT_HEALTH);
+    bool seen_dead = health != FACT_UNKNOWN && is_sticky(status_of_driver((int32_t)health));
+    code = seen_dead ? (int)health : code;
+    if (code == CODE_NONE)
+        return false;
+
+    struct suspicion suspicion = suspects_find(trial);
+    const struct fault *fault = faults;
+    while (fault < faults + COUNT_OF(faults) && fault->code != code)
+        fault++;
+    const char *name = status_of_driver(code).name;
+    if (fault == faults + COUNT_OF(faults)) {
+        BECAUSE(trial, "context-dead", "the GPU's context is dead with %s (%d)", name, code);
+        return conclude(trial, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
+    }
+    if (seen_dead)
+        BECAUSE(trial, "context-dead", "%s, and the GPU now refuses all of this job's work with %s (%d)",
+                fault->meaning, name, code);
+    else
+        BECAUSE(trial, "sticky-status", "%s gave %s (%d): %s", where, name, code, fault->meaning);
+    if (suspicion.has_unseen_graph)
+        BECAUSE(trial, "graph-unseen",
+                "a CUDA graph was launched, and the log does not hold what it had captured");
+    add_hardware_leads(trial);
+    if (context_is_healthy(trial))
+        BECAUSE(trial, "context-alive",
+                "the GPU answered normally afterwards, which is unusual after such a fault");
+    enum confidence most = at_most(fault->most, seen_dead ? CONFIRMED : LIKELY);
+    if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT)
+        return blame_address(trial, code, &suspicion, most);
+    add_ignored_errors(trial);
+    return conclude(trial, fault->cause, BLAME_VICTIM, most);
+}

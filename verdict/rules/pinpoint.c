@@ -1,0 +1,153 @@
+/* What marks and waits add to a verdict about queued work, and the command that gets closer from there. */
+#include <string.h>
+
+#include "verdict/analysis/suspects.h"
+
+#define KERNELS_FILTERED 4
+#define KERNEL_NAME_TYPED 120
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+static bool was_awaited(const struct trial *trial)
+{
+    if (call_returned(trial->call))
+        return fact_value(trial->facts, FACT_SYNC_STATUS) != FACT_UNKNOWN;
+    return trial->call->shape->function && function_queues_work(trial->call->shape->function) &&
+           mark_state(trial->call->record.mark) == MARK_AWAITED;
+}
+
+static const char *own_headline(enum cause cause)
+{
+    return cause == CAUSE_EARLIER_MEMORY_FAULT   ? "this call's work on the GPU used a bad address"
+           : cause == CAUSE_EARLIER_ASSERT       ? "a check failed in this call's work on the GPU"
+           : cause == CAUSE_EARLIER_KERNEL_FAULT ? "this call's work on the GPU crashed"
+                                                 : NULL;
+}
+
+static void tell_wait(const struct trial *trial)
+{
+    struct verdict *verdict = trial->verdict;
+    bool is_alone =
+        verdict->progress.busy <= 1 && !verdict->progress.streams[0].waiting && !verdict->progress.is_partial;
+    if (!call_returned(trial->call)) {
+        BECAUSE(trial, "sync-waiting",
+                "the call had queued its work, and --sync was waiting for that to end");
+        return;
+    }
+    BECAUSE(trial, "sync-fault",
+            "the call returned success, and the fault came while --sync waited for it; %s",
+            is_alone ? "all other work that was seen had finished" : "other work was under way too");
+    verdict->role = is_alone ? BLAME_CULPRIT : BLAME_UNKNOWN;
+    if (is_alone && own_headline(verdict->cause))
+        verdict->headline = own_headline(verdict->cause);
+}
+
+static void tell_marks(const struct trial *trial)
+{
+    const struct progress *progress = &trial->verdict->progress;
+    const char *doubt = progress->is_partial ? ", as far as the log reaches back" : "";
+    if (!progress->busy)
+        BECAUSE(trial, "marks-idle", "all the work that was seen had finished%s", doubt);
+    else if (progress->busy == 1)
+        BECAUSE(trial, "marks-running",
+                "the marks leave one busy stream, which had reached call %" PRIu64 "%s",
+                progress->streams[0].running->seq, doubt);
+    else
+        BECAUSE(trial, "marks-running",
+                "the marks leave %zu busy streams, and call %" PRIu64 " had waited longest%s", progress->busy,
+                progress->streams[0].running->seq, doubt);
+}
+
+static void drop_advice(struct notes *advice, const char *id)
+{
+    for (size_t i = advice->count; i-- > 0;)
+        if (strcmp(advice->items[i].id, id) == 0)
+            memmove(advice->items + i, advice->items + i + 1, (--advice->count - i) * sizeof *advice->items);
+}
+
+/* The first command that is advised is the one to run next. */
+static void advise(struct verdict *verdict, const char *id, const char *purpose, const char *command)
+{
+    drop_advice(&verdict->advice, id);
+    note_add(&verdict->advice, id, "%s: %s " JOB_PLACEHOLDER, purpose, command);
+    if (!verdict->next_command[0])
+        text_copy(verdict->next_command, sizeof verdict->next_command, command);
+}
+
+/* A name is used only if it needs no quoting, in a shell or in the filter. A long one is matched by its
+ * start. The filter must cover every suspect, or the check could miss the fault. */
+static bool add_filters(struct text *command, const struct verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->suspect_count; i++) {
+        if (is_transfer(verdict->suspects[i]))
+            continue;
+        struct call model;
+        shape_model(verdict->suspects[i]->shape, &model);
+        if (i >= KERNELS_FILTERED || model.kind != CALL_LAUNCH || !model.kernel[0] ||
+            model.kernel[strspn(model.kernel, PLAIN_CHARACTERS)])
+            return false;
+        text_printf(command, " --kernel-name %s=%.*s",
+                    strlen(model.kernel) > KERNEL_NAME_TYPED ? "kns" : "kne", KERNEL_NAME_TYPED,
+                    model.kernel);
+    }
+    return verdict->suspect_count > 0;
+}
+
+static void advise_sanitizer(struct verdict *verdict)
+{
+    char buffer[NOTE_SIZE];
+    struct text command = TEXT_OVER(buffer);
+    text_add(&command, "compute-sanitizer --tool memcheck --target-processes all");
+    size_t plain = command.length;
+    if (!verdict->progress.count || verdict->progress.is_partial || !add_filters(&command, verdict))
+        buffer[plain] = '\0';
+    advise(verdict, "run-sanitizer", "for the address, and the line if built with -lineinfo", buffer);
+}
+
+static void advise_on_fault(const struct trial *trial)
+{
+    struct verdict *verdict = trial->verdict;
+    drop_advice(&verdict->advice, "run-blocking");
+    drop_advice(&verdict->advice, "blocking-may-hide");
+    if (!verdict->progress.count)
+        advise(verdict, "run-marks", "to find the kernel", "cutriage run --marks --");
+    if (verdict->cause != CAUSE_EARLIER_ASSERT)
+        advise_sanitizer(verdict);
+    else if (verdict->progress.count)
+        advise(verdict, "run-debugger", "to stop at the failing line", "cuda-gdb -ex run --args");
+    if (!verdict->progress.count)
+        advise(verdict, "blocking-may-hide", "to stop at the guilty call, though waiting can hide a race",
+               "cutriage run --sync --");
+    else
+        advise(verdict, "run-coredump", "if the fault goes away under a tool", "cutriage run --coredump --");
+}
+
+void add_pinpointing(const struct trial *trial)
+{
+    struct verdict *verdict = trial->verdict;
+    if (was_awaited(trial))
+        tell_wait(trial);
+    else if (verdict->progress.count)
+        tell_marks(trial);
+    if (own_headline(verdict->cause))
+        advise_on_fault(trial);
+    else if (verdict->progress.busy && trial->log->live)
+        note_add(&verdict->advice, "attach-debugger", "to see where the kernel is: cuda-gdb -p %d",
+                 trial->log->header.identity.pid);
+}
+
+/* No call is stuck, as when the job polls, or waits in a library that is not hooked. */
+bool rule_unfinished_work(const struct trial *trial)
+{
+    if (trial->call->record.status || fact_text(trial->facts, FACT_STATUS) || !trial->log->header.has_marks)
+        return false;
+    int64_t waited = fact_value(trial->facts, FACT_WAITED);
+    trial->verdict->headline =
+        waited >= 0 ? "queued GPU work has not finished yet" : "the process ended before its GPU work did";
+    if (waited >= 0)
+        BECAUSE(trial, "still-running",
+                "it was queued %" PRId64 " s ago; if a later report says the same, it is stuck", waited);
+    else
+        BECAUSE(trial, "never-finished", "it may have hung or faulted, or only been cut short");
+    suspects_find(trial);
+    return conclude(trial, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
+}

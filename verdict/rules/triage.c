@@ -1,0 +1,112 @@
+/* The questions that many rules ask. */
+#include <string.h>
+
+#include "verdict/analysis/versions.h"
+#include "verdict/rules/rules.h"
+
+bool conclude(const struct trial *trial, enum cause cause, enum blame role, enum confidence confidence)
+{
+    trial->verdict->cause = cause;
+    trial->verdict->role = role;
+    trial->verdict->confidence = confidence;
+    return true;
+}
+
+static struct status inner_status(const struct facts *facts, int index)
+{
+    const char *library = fact_text_at(facts, FACT_INNER_LIBRARY, index);
+    int64_t value = fact_at(facts, FACT_INNER_STATUS, index);
+    return library && value != FACT_UNKNOWN ? status_decode(library_identify(library), (int32_t)value)
+                                            : status_of_driver(CODE_NONE);
+}
+
+int find_code(const struct trial *trial, bool (*matches)(struct status status), const char **where)
+{
+    *where = trial->call->shape->api;
+    if (trial->status.cuda_code != CODE_NONE && matches(trial->status))
+        return trial->status.cuda_code;
+    for (int i = 0; (*where = fact_text_at(trial->facts, FACT_INNER_FUNCTION, i)); i++) {
+        struct status status = inner_status(trial->facts, i);
+        if (status.cuda_code != CODE_NONE && matches(status))
+            return status.cuda_code;
+    }
+    return CODE_NONE;
+}
+
+bool has_code(const struct trial *trial, int code)
+{
+    bool found = trial->status.cuda_code == code;
+    for (int i = 0; !found && fact_text_at(trial->facts, FACT_INNER_FUNCTION, i); i++)
+        found = inner_status(trial->facts, i).cuda_code == code;
+    return found;
+}
+
+bool is_math_library(enum library_kind library)
+{
+    return library == LIBRARY_CUBLAS || library == LIBRARY_CUBLASLT || library == LIBRARY_CUDNN;
+}
+
+bool is_computation(const struct call *model)
+{
+    return model->kind == CALL_GEMM || model->kind == CALL_CONV;
+}
+
+bool context_is_healthy(const struct trial *trial)
+{
+    return fact_value(trial->facts, FACT_HEALTH) == CODE_SUCCESS;
+}
+
+bool reference_is_ok(const struct trial *trial)
+{
+    return fact_is(trial->facts, FACT_REFERENCE_OUTCOME, "ok");
+}
+
+bool is_refusal(const struct trial *trial)
+{
+    return trial->status.meaning == MEANING_BAD_VALUE || trial->status.meaning == MEANING_NOT_SUPPORTED;
+}
+
+bool is_lt_call(const struct trial *trial)
+{
+    return trial->library == LIBRARY_CUBLASLT;
+}
+
+bool is_backend_call(const struct trial *trial)
+{
+    return text_starts_with(trial->call->shape->api, "cudnnBackend");
+}
+
+int64_t gpu_capability(const struct trial *trial)
+{
+    int64_t capability = fact_value(trial->facts, FACT_GPU_CAPABILITY);
+    capability = capability > 0 ? capability : fact_value(trial->facts, FACT_NVML_CAPABILITY);
+    return capability > 0 ? capability : 0;
+}
+
+struct version library_version(const struct trial *trial, const struct shape *shape)
+{
+    const struct library_entry *entry = stack_find(trial->log, shape->library.kind, shape->soname);
+    struct version version = version_parse(entry ? entry->version : "");
+    return version.major > 0 ? version : shape->library.version;
+}
+
+bool library_has_computed(const struct trial *trial)
+{
+    for (const struct shape *shape = trial->log->shapes; shape < trial->log->shapes + trial->log->shape_count;
+         shape++)
+        if (shape->api && shape->function && shape->succeeded && shape->library.kind == trial->library &&
+            function_computes(shape->function))
+            return true;
+    return false;
+}
+
+enum operand oversized_operand(const struct call *model, int64_t *elements)
+{
+    for (enum operand operand = OPERAND_A; operand <= OPERAND_C && is_computation(model); operand++) {
+        *elements = model->kind == CALL_CONV ? tensor_elements(conv_tensor(&model->conv, operand))
+                                             : gemm_span(&model->gemm, operand);
+        if (*elements > INT32_MAX)
+            return operand;
+    }
+    return OPERAND_COUNT;
+}

@@ -1,0 +1,80 @@
+#include <string.h>
+
+#include "verdict/rules/rules.h"
+#include "verdict/text/explain.h"
+
+#define ANY NULL
+
+const struct advice advice_table[] = {
+#define ADVICE(cause, framework, id, text) {CAUSE_##cause, framework, id, text},
+#include "verdict/text/advice.def"
+#undef ADVICE
+};
+
+const size_t advice_count = COUNT_OF(advice_table);
+
+static bool uses(const struct facts *facts, const char *framework)
+{
+    const char *loaded;
+    for (int i = 0; (loaded = fact_text_at(facts, FACT_FRAMEWORK, i)); i++)
+        if (strcmp(loaded, framework) == 0)
+            return true;
+    return false;
+}
+
+/* Where the evidence says more than the cause does, this replaces the cause's advice. */
+static const struct {
+    const char *evidence, *id, *text;
+} by_evidence[] = {
+    {"start-failed", "check-driver",
+     "run nvidia-smi; if that fails too, reboot or reinstall the driver, and in a container check that it has /dev/nvidia-uvm"},
+    {"refused", "replay-alone",
+     "`cutriage replay` tries the call alone, and changes one thing at a time until it is accepted"},
+    {"worked-before", "look-for-flakiness",
+     "a failure that comes and goes points to the hardware, or to threads that share a handle: look for Xid lines in dmesg, and try another GPU"},
+    {"type-capability", "use-older-type",
+     "use a type that this GPU has, such as float16 or float32, or move to a newer GPU"},
+    {"operand-unpacked", "fill-pack",
+     "give the variant pack an id and a pointer for every tensor of the graph that is not virtual"},
+    {"size-negative", "widen-sizes",
+     "look for a product of sizes that is computed in a 32-bit int, or a subtraction that went below 0"},
+    {"pinned-memory", "pin-less",
+     "pin less memory (fewer loader workers, smaller batches, pin_memory=False), or give the job more RAM"},
+    {"no-such-device", "choose-device",
+     "ask for a GPU that nvidia-smi lists; CUDA_VISIBLE_DEVICES renumbers those that it names from 0"},
+    {"no-context", "set-context",
+     "call cuCtxSetCurrent or cudaSetDevice in each thread before its first GPU call"},
+    {"operand-misaligned", "align-address",
+     "look for a byte offset that was meant as an element's, or copy that operand into a buffer of its own"},
+    {"address-multiple", "align-address",
+     "give it an allocation of its own, or round its offset up to that multiple"},
+};
+
+static bool add_by_evidence(struct verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->evidence.count; i++)
+        for (size_t row = 0; row < COUNT_OF(by_evidence); row++)
+            if (strcmp(verdict->evidence.items[i].id, by_evidence[row].evidence) == 0) {
+                note_add(&verdict->advice, by_evidence[row].id, "%s", by_evidence[row].text);
+                return true;
+            }
+    return false;
+}
+
+void add_advice(const struct trial *trial)
+{
+    /* A rule that knows better has given its own. */
+    if (trial->verdict->advice.count || add_by_evidence(trial->verdict))
+        return;
+    for (const struct advice *row = advice_table; row < advice_table + advice_count; row++)
+        if (row->cause == trial->verdict->cause && (!row->framework || uses(trial->facts, row->framework)))
+            note_add(&trial->verdict->advice, row->id, "%s", row->text);
+}
+
+void verdict_of_cause(enum cause cause, struct verdict *verdict)
+{
+    *verdict = (struct verdict){.cause = cause};
+    for (const struct advice *row = advice_table; row < advice_table + advice_count; row++)
+        if (row->cause == cause && !row->framework)
+            note_add(&verdict->advice, row->id, "%s", row->text);
+}
