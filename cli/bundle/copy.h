@@ -3,7 +3,7 @@
 #define CLI_BUNDLE_COPY_H
 
 #include "cli/bundle/aliases.h"
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 struct copying {
     struct aliases *aliases;

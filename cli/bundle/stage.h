@@ -2,7 +2,7 @@
 #ifndef CLI_BUNDLE_STAGE_H
 #define CLI_BUNDLE_STAGE_H
 
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 struct staging {
     /* Set by the caller. */

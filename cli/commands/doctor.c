@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "cli/commands/replay.h"
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
+#include "cli/replay/replay.h"
 #include "verdict/tables/tables.h"
 
 #define COMPARE_SECONDS 1

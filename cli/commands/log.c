@@ -7,7 +7,7 @@
 #include "cli/render/describe.h"
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 #include "record/clock.h"
 #include "record/log/trace.h"
 

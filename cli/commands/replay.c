@@ -1,4 +1,4 @@
-#include "cli/commands/replay.h"
+#include "cli/replay/replay.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
+#include "cli/render/report.h"
 #include "cli/cli.h"
-#include "cli/findings.h"
 #include "cli/render/markdown.h"
-#include "cli/render/story.h"
+#include "cli/report/findings.h"
 
 static int report(int count, char **arguments)
 {

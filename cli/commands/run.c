@@ -5,13 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/aftermath.h"
 #include "cli/cli.h"
-#include "cli/commands/replay.h"
-#include "cli/last_words.h"
-#include "cli/launch.h"
-#include "cli/next_step.h"
-#include "cli/sources.h"
+#include "cli/replay/replay.h"
+#include "cli/report/sources.h"
+#include "cli/run/launch.h"
+#include "cli/run/next_step.h"
+#include "cli/run/stderr_timeout.h"
+#include "cli/run/summary.h"
 #include "record/clock.h"
 #include "record/log/checks.h"
 #include "record/log/protocol.h"

@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 struct tally {
     uint64_t succeeded, failed;

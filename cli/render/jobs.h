@@ -2,7 +2,7 @@
 #ifndef CLI_RENDER_JOBS_H
 #define CLI_RENDER_JOBS_H
 
-#include "cli/findings.h"
+#include "cli/report/findings.h"
 
 /* "ranks 0-2, 5 on node1, node2", or pids where there are no ranks. The processes come in order of rank. */
 void jobs_add_who(struct text *text, struct seen_process *const *processes, size_t count);

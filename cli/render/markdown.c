@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "cli/render/report.h"
 #include "cli/render/safe.h"
-#include "cli/render/story.h"
 
 static void put_fence(size_t length, const char *ending)
 {

@@ -2,7 +2,7 @@
 #ifndef CLI_RENDER_MARKDOWN_H
 #define CLI_RENDER_MARKDOWN_H
 
-#include "cli/findings.h"
+#include "cli/report/findings.h"
 
 void markdown_print(const struct findings *findings);
 

@@ -1,11 +1,11 @@
 /* What `run` says once its job has ended. */
-#ifndef CLI_AFTERMATH_H
-#define CLI_AFTERMATH_H
+#ifndef CLI_RUN_SUMMARY_H
+#define CLI_RUN_SUMMARY_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 struct ended_job {
     uint64_t run;

@@ -1,4 +1,4 @@
-#include "cli/ending.h"
+#include "cli/run/ending.h"
 
 #include <fcntl.h>
 #include <signal.h>

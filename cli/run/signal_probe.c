@@ -1,4 +1,4 @@
-#include "cli/witness.h"
+#include "cli/run/signal_probe.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "cli/unfinished.h"
+#include "cli/report/unfinished.h"
 
 #include <stdlib.h>
 

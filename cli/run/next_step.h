@@ -1,6 +1,6 @@
 /* The commands that only `run` can give in full, since the log does not hold the job's arguments. */
-#ifndef CLI_NEXT_STEP_H
-#define CLI_NEXT_STEP_H
+#ifndef CLI_RUN_NEXT_STEP_H
+#define CLI_RUN_NEXT_STEP_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "cli/aftermath.h"
+#include "cli/run/summary.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -6,12 +6,12 @@
 #include <sys/wait.h>
 
 #include "cli/cli.h"
-#include "cli/ending.h"
-#include "cli/findings.h"
-#include "cli/next_step.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
-#include "cli/rescue.h"
+#include "cli/report/findings.h"
+#include "cli/report/rescue.h"
+#include "cli/run/ending.h"
+#include "cli/run/next_step.h"
 #include "record/clock.h"
 
 #define LAST_CALLS_SHOWN 8

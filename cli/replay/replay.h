@@ -1,10 +1,10 @@
 /* One replay: what it is of, what it found, and how that is shown. */
-#ifndef CLI_COMMANDS_REPLAY_H
-#define CLI_COMMANDS_REPLAY_H
+#ifndef CLI_REPLAY_REPLAY_H
+#define CLI_REPLAY_REPLAY_H
 
 #include <stdio.h>
 
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 #include "probes/replay/experiments.h"
 #include "probes/replay/saved.h"
 #include "probes/replay/shrink.h"

@@ -1,6 +1,6 @@
 /* GPU work that the marks show as unfinished, in a process that has no failed or stuck call to tell of it. */
-#ifndef CLI_UNFINISHED_H
-#define CLI_UNFINISHED_H
+#ifndef CLI_REPORT_UNFINISHED_H
+#define CLI_REPORT_UNFINISHED_H
 
 #include "record/log/incident.h"
 

@@ -1,4 +1,4 @@
-#include "cli/rescue.h"
+#include "cli/report/rescue.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/next_step.h"
+#include "cli/run/next_step.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -11,7 +11,7 @@
 #include "cli/cli.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 #define DUMPS_SHOWN 4
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/commands/replay.h"
 #include "cli/render/safe.h"
+#include "cli/replay/replay.h"
 #include "probes/reference/retry.h"
 #include "record/clock.h"
 #include "record/quantity.h"

@@ -1,13 +1,13 @@
-#include "cli/findings.h"
+#include "cli/report/findings.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "cli/bundle/archive.h"
 #include "cli/cli.h"
-#include "cli/order.h"
 #include "cli/render/screen.h"
-#include "cli/unfinished.h"
+#include "cli/report/order.h"
+#include "cli/report/unfinished.h"
 #include "probes/machine/symbols.h"
 #include "probes/reference/retry.h"
 #include "record/clock.h"

@@ -1,4 +1,4 @@
-#include "cli/launch.h"
+#include "cli/run/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/sources.h"
-#include "cli/witness.h"
+#include "cli/report/sources.h"
+#include "cli/run/signal_probe.h"
 #include "record/clock.h"
 #include "record/log/folders.h"
 

@@ -1,6 +1,6 @@
 /* Finds the process folders that a command's PATHs stand for. */
-#ifndef CLI_SOURCES_H
-#define CLI_SOURCES_H
+#ifndef CLI_REPORT_SOURCES_H
+#define CLI_REPORT_SOURCES_H
 
 #include "record/log/log.h"
 

@@ -1,8 +1,8 @@
 /* Tells a signal that was sent to this process alone from one that its whole group or control group got,
  * as from `timeout`, a notebook or a scheduler. Nothing in the signal says which, so an idle process stands
  * beside the job with its signals blocked, and is asked whether it got one too. */
-#ifndef CLI_WITNESS_H
-#define CLI_WITNESS_H
+#ifndef CLI_RUN_SIGNAL_PROBE_H
+#define CLI_RUN_SIGNAL_PROBE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* What `run` says after its job must not keep it from passing on the exit status. */
-#ifndef CLI_LAST_WORDS_H
-#define CLI_LAST_WORDS_H
+#ifndef CLI_RUN_STDERR_TIMEOUT_H
+#define CLI_RUN_STDERR_TIMEOUT_H
 
 #include <stdint.h>
 

@@ -1,11 +1,11 @@
 /* The judged incidents of any number of processes, in the order in which a person should read them. */
-#ifndef CLI_FINDINGS_H
-#define CLI_FINDINGS_H
+#ifndef CLI_REPORT_FINDINGS_H
+#define CLI_REPORT_FINDINGS_H
 
 #include <obstack.h>
 
 #include "cli/render/json.h"
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 /* Each is rendered as it is judged, so that only one process's log is in memory at a time. */
 struct finding_entry {
@@ -23,7 +23,7 @@ struct finding_entry {
     char *recap; /* one line */
     char *spec;
 
-    /* What cli/order.c sorts by. */
+    /* What cli/report/order.c sorts by. */
     int tier, stage;
     size_t job;
 };

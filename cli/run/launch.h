@@ -1,6 +1,6 @@
 /* Runs a job under the preload, as nearly as possible as if there were no parent in between. */
-#ifndef CLI_LAUNCH_H
-#define CLI_LAUNCH_H
+#ifndef CLI_RUN_LAUNCH_H
+#define CLI_RUN_LAUNCH_H
 
 #include <stdbool.h>
 

@@ -4,11 +4,11 @@
 
 #include "cli/bundle/archive.h"
 #include "cli/cli.h"
-#include "cli/commands/replay.h"
 #include "cli/render/describe.h"
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
+#include "cli/replay/replay.h"
 #include "record/call/spec.h"
 #include "verdict/analysis/versions.h"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/commands/replay.h"
+#include "cli/replay/replay.h"
 
 struct choice {
     struct incident *incident;

@@ -1,8 +1,8 @@
 /* A whole report for a person: job by job, with the processes that failed alike folded together. */
-#ifndef CLI_RENDER_STORY_H
-#define CLI_RENDER_STORY_H
+#ifndef CLI_RENDER_REPORT_H
+#define CLI_RENDER_REPORT_H
 
-#include "cli/findings.h"
+#include "cli/report/findings.h"
 
 enum passage_kind { PASSAGE_JOB, PASSAGE_INCIDENT, PASSAGE_SUMMARY };
 

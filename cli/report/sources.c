@@ -1,4 +1,4 @@
-#include "cli/sources.h"
+#include "cli/report/sources.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 
 #include "cli/bundle/archive.h"
 #include "cli/cli.h"
-#include "cli/rescue.h"
+#include "cli/report/rescue.h"
 #include "record/clock.h"
 #include "record/log/folders.h"
 

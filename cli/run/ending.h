@@ -1,6 +1,6 @@
 /* What only a process's parent can know of its death, kept beside its log. */
-#ifndef CLI_ENDING_H
-#define CLI_ENDING_H
+#ifndef CLI_RUN_ENDING_H
+#define CLI_RUN_ENDING_H
 
 #include <stdio.h>
 

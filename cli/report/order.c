@@ -1,4 +1,4 @@
-#include "cli/order.h"
+#include "cli/report/order.h"
 
 #include <stdlib.h>
 

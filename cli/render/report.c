@@ -1,4 +1,4 @@
-#include "cli/render/story.h"
+#include "cli/render/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

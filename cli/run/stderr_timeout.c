@@ -1,4 +1,4 @@
-#include "cli/last_words.h"
+#include "cli/run/stderr_timeout.h"
 
 #include <limits.h>
 #include <poll.h>
