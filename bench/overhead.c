@@ -17,7 +17,7 @@ enum {
     WARM_ROUNDS = 20000,
     WARM_CALLS = 2 * SHAPES,
     COLD_ROUNDS = 101,
-    SWEEP_BYTES = 8 << 20,
+    EVICTION_BYTES = 8 << 20,
     CACHE_LINE = 64,
 };
 
@@ -76,9 +76,9 @@ static void time_warm(struct variant *variant, int round)
 
 static void time_cold(struct variant *variant, int round)
 {
-    static volatile char sweep[SWEEP_BYTES];
-    for (size_t i = 0; i < SWEEP_BYTES; i += CACHE_LINE)
-        sweep[i]++;
+    static volatile char eviction[EVICTION_BYTES];
+    for (size_t i = 0; i < EVICTION_BYTES; i += CACHE_LINE)
+        eviction[i]++;
     variant->cold[round] = time_calls(variant, round, 1);
 }
 

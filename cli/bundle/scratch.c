@@ -19,7 +19,7 @@ static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
 static struct {
     char *root;
     unsigned folders;
-    pid_t owner, sweeper;
+    pid_t owner, cleaner;
     int line;
 } scratch;
 
@@ -30,7 +30,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-static _Noreturn void sweep_when_told(int line)
+static _Noreturn void clean_up_when_told(int line)
 {
     setsid();
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
@@ -41,34 +41,34 @@ static _Noreturn void sweep_when_told(int line)
     _exit(0);
 }
 
-static void sweep(void)
+static void clean_up(void)
 {
     if (getpid() != scratch.owner)
         return;
     shutdown(scratch.line, SHUT_WR);
-    while (waitpid(scratch.sweeper, NULL, 0) < 0 && errno == EINTR)
+    while (waitpid(scratch.cleaner, NULL, 0) < 0 && errno == EINTR)
         continue;
 }
 
-static void sweep_and_die(int number)
+static void clean_up_and_die(int number)
 {
-    sweep();
+    clean_up();
     raise(number);
 }
 
-static bool start_sweeper(void)
+static bool start_cleaner(void)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (scratch.sweeper = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (scratch.cleaner = fork()) < 0)
         return false;
-    close(ends[scratch.sweeper != 0]);
-    if (!scratch.sweeper)
-        sweep_when_told(ends[1]);
+    close(ends[scratch.cleaner != 0]);
+    if (!scratch.cleaner)
+        clean_up_when_told(ends[1]);
     scratch.line = ends[0];
     scratch.owner = getpid();
-    atexit(sweep);
+    atexit(clean_up);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
-        struct sigaction old, action = {.sa_handler = sweep_and_die, .sa_flags = SA_RESETHAND};
+        struct sigaction old, action = {.sa_handler = clean_up_and_die, .sa_flags = SA_RESETHAND};
         if (sigaction(ending_signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
             sigaction(ending_signals[i], &action, NULL);
     }
@@ -81,7 +81,7 @@ static bool make_root(void)
     parent = parent && *parent ? parent : "/tmp";
     char *pattern = path_join(parent, "cutriage-bundle-XXXXXX");
     bool made = mkdtemp(pattern);
-    if (!made || !(scratch.root = realpath(pattern, NULL)) || !start_sweeper()) {
+    if (!made || !(scratch.root = realpath(pattern, NULL)) || !start_cleaner()) {
         complain("cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
         if (made)
             rmdir(pattern);

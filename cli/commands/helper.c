@@ -107,11 +107,11 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
     struct text facts = TEXT_OVER(buffer);
     symbols_probe(&facts, &incident->facts);
     keep(incident, &facts);
-    machine_probe(&facts);
+    kernel_driver_probe(&facts);
     if (fact_value(&incident->facts, FACT_DRIVER_LOADED) == 0)
         installation_probe_driver(&facts);
     if (job_is_waiting)
-        strays_probe(&facts, incident, &job_memory);
+        host_pointers_probe(&facts, incident, &job_memory);
     if (!job_is_waiting)
         fact_add(&facts, FACT_NVML_LATE, true);
     nvml_probe(&facts, fact_text(&incident->facts, FACT_GPU_UUID),

@@ -28,7 +28,7 @@ static int report(int count, char **arguments)
     if (has_news && findings.as_json)
         findings_print_json(stdout, &findings, false);
     else if (has_news)
-        (as_markdown ? markdown_print : story_print)(&findings);
+        (as_markdown ? markdown_print : report_print)(&findings);
     else if (!sources.incomplete)
         status = complain("no process in these logs belongs to job %s", findings.job);
     findings_free(&findings);

@@ -98,7 +98,7 @@ static void replay_first_incident(const struct ended_job *job)
 {
     char buffer[ERROR_SIZE];
     struct text error = TEXT_OVER(buffer);
-    struct sources own = aftermath_sources(job);
+    struct sources own = summary_sources(job);
     struct replay *replay = replay_new(replay_time_limit(NULL));
     bool is_due = replay_choose_incident(replay, &own) &&
                   (~replay->incident->state.flags & (INCIDENT_QUIET | INCIDENT_RECOVERED));
@@ -128,12 +128,12 @@ static int run(int count, char **arguments)
     job.command = arguments + optind;
     launch_set_preload();
     if (launch_and_wait(arguments + optind, &job.wait_status)) {
-        last_words_begin(replay_time_limit(NULL));
+        stderr_timeout_begin(replay_time_limit(NULL));
         replays &= !was_told_to_stop(job.wait_status);
         /* The JSON report is the last line, and has the verdict as the replay left it. */
         if (replays && job.as_json)
             replay_first_incident(&job);
-        aftermath_tell(&job);
+        summary_print(&job);
         if (replays && !job.as_json)
             replay_first_incident(&job);
     }

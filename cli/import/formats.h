@@ -20,7 +20,7 @@ struct format {
 
 /* Each ends with an empty row. Where two triggers match, the earlier row is tried first. */
 extern const struct format tensorflow_formats[], pytorch_formats[], convolution_formats[], darknet_formats[],
-    warning_formats[], loader_formats[], message_formats[], status_formats[], stack_formats[];
+    warning_formats[], loader_formats[], message_formats[], status_formats[], version_formats[];
 
 /* Where the trigger that ends at `at` began. */
 const char *format_start(const struct format *format, const char *at);

@@ -13,7 +13,7 @@ static const struct {
     {ASSUMED_DIRECTION, "direction", "whether it was the forward pass or a gradient: forward is assumed"},
 };
 
-static void add_stack_gaps(const struct reading *reading, struct notes *gaps)
+static void add_version_gaps(const struct reading *reading, struct notes *gaps)
 {
     if (!reading->capability)
         note_add(gaps, "gpu", "the GPU: give --gpu NAME, or paste the output of nvidia-smi too");
@@ -50,7 +50,7 @@ void leads_add_gaps(const struct reading *reading, struct notes *gaps)
     for (size_t i = 0; i < COUNT_OF(assumptions); i++)
         if (assumed & assumptions[i].assumption)
             note_add(gaps, assumptions[i].id, "%s", assumptions[i].text);
-    add_stack_gaps(reading, gaps);
+    add_version_gaps(reading, gaps);
     note_add(
         gaps, "state",
         "the free memory, the operands and any earlier fault: on Linux, `cutriage run -- JOB` sees those");

@@ -93,7 +93,7 @@ static void put_failures(FILE *out, const struct reading *reading)
         screen_row(out, &label, "and %zu more (--json lists them)", reading->layer_count - LAYERS_SHOWN);
 }
 
-static void put_stack(FILE *out, const struct reading *reading)
+static void put_versions(FILE *out, const struct reading *reading)
 {
     char buffer[512];
     struct text text = TEXT_OVER(buffer);
@@ -132,7 +132,7 @@ static void put_all(FILE *out, const struct reading *reading)
     for (const struct lead *lead = reading->leads; lead < reading->leads + reading->lead_count; lead++)
         screen_row(out, &label, "%s (%s): %s", cause_name(lead->cause), confidence_name(lead->confidence),
                    lead->because);
-    put_stack(out, reading);
+    put_versions(out, reading);
     if (!reading->failure_count && !reading->lead_count)
         return;
     struct notes gaps = {0};
@@ -188,7 +188,7 @@ static json_t *json_failure(const struct reading *reading, const struct failure 
     return json;
 }
 
-static json_t *json_stack(const struct reading *reading)
+static json_t *json_versions(const struct reading *reading)
 {
     json_t *json = must(json_object());
     SET(json, "gpu", json_unless_empty(reading->gpu));
@@ -215,7 +215,7 @@ void import_print_json(const struct reading *reading)
         json_array_append_new(untold, json_pack("{s:s, s:s}", "id", gap->id, "text", gap->text));
     json_print(stdout,
                must(json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:b}", "format", JSON_FORMAT, "calls", calls,
-                              "leads", leads, "shapeless", shapeless, "stack", json_stack(reading), "untold",
-                              untold, "truncated", reading->dropped_some)),
+                              "leads", leads, "shapeless", shapeless, "stack", json_versions(reading),
+                              "untold", untold, "truncated", reading->dropped_some)),
                false);
 }

@@ -12,7 +12,7 @@
 
 static const struct format *const tables[] = {tensorflow_formats, pytorch_formats, convolution_formats,
                                               darknet_formats,    warning_formats, loader_formats,
-                                              message_formats,    status_formats,  stack_formats};
+                                              message_formats,    status_formats,  version_formats};
 
 struct search {
     struct reading *reading;

@@ -123,7 +123,7 @@ json_t *json_process(const struct log *log, const char *id)
 {
     const struct process_identity *identity = &log->header.identity;
     struct notes caveats = {0};
-    stack_caveats(&caveats, log);
+    versions_caveats(&caveats, log);
     json_t *json = must(json_object());
     SET(json, "id", json_text(id));
     SET(json, "job", json_text(identity->job[0] ? identity->job : NULL));

@@ -52,7 +52,7 @@ static void put_libraries(const struct findings *findings)
 void markdown_print(const struct findings *findings)
 {
     fputs("## cutriage report\n\n", stdout);
-    story_tell(findings, put_passage);
+    report_passages(findings, put_passage);
     if (findings->library_count)
         put_libraries(findings);
     printf("Made by cutriage " CUTRIAGE_VERSION ", with version %d of its rules.\n", RULES_VERSION);

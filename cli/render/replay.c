@@ -162,7 +162,7 @@ void replay_print(FILE *out, const struct replay *replay)
 {
     const struct verdict *verdict = &replay->verdict;
     char buffer[DESCRIPTION_SIZE];
-    struct text stack = TEXT_OVER(buffer);
+    struct text versions = TEXT_OVER(buffer);
     if (replay->failed)
         print_line(out, "cutriage: %s [%s: %s, %s]", summary(replay), cause_class(verdict->cause),
                    cause_name(verdict->cause), confidence_name(verdict->confidence));
@@ -178,8 +178,8 @@ void replay_print(FILE *out, const struct replay *replay)
     put_other_evidence(out, replay);
     screen_notes(out, "note", &replay->remarks);
     if (!replay->no_gpu[0])
-        stack_describe(&stack, replay->judged);
-    if (stack.length)
+        versions_describe(&versions, replay->judged);
+    if (versions.length)
         screen_row(out, &(const char *){"stack"}, "%s", buffer);
     screen_notes(out, "try", &verdict->advice);
     if (replay->incident)

@@ -161,16 +161,16 @@ static void put_totals(FILE *out, const struct findings *findings)
     print_line(out, "cutriage: %s", buffer);
 }
 
-static void tell_summary(struct teller *teller, size_t first_untold_job)
+static void tell_summary(struct teller *teller, size_t first_unprinted_job)
 {
     const struct findings *findings = teller->findings;
     FILE *out = begin(teller);
     put_totals(out, findings);
     const char *label = "also";
-    for (size_t i = first_untold_job; findings->job_count > 1 && i < findings->job_count; i++) {
+    for (size_t i = first_unprinted_job; findings->job_count > 1 && i < findings->job_count; i++) {
         char buffer[LINE_SIZE];
         struct text title = TEXT_OVER(buffer);
-        if (i - first_untold_job == QUIET_JOBS_SHOWN) {
+        if (i - first_unprinted_job == QUIET_JOBS_SHOWN) {
             screen_row(out, &(const char *){""}, "and %zu more jobs", findings->job_count - i);
             break;
         }
@@ -185,7 +185,7 @@ static void tell_summary(struct teller *teller, size_t first_untold_job)
 }
 
 /* A lone job's overview comes after its incidents, so that the report still opens with the first cause. */
-void story_tell(const struct findings *findings, void (*put)(const struct passage *passage))
+void report_passages(const struct findings *findings, void (*put)(const struct passage *passage))
 {
     struct teller teller = {.findings = findings, .put = put};
     size_t job = 0;
@@ -212,7 +212,7 @@ static void print_passage(const struct passage *passage)
         putchar('\n');
 }
 
-void story_print(const struct findings *findings)
+void report_print(const struct findings *findings)
 {
-    story_tell(findings, print_passage);
+    report_passages(findings, print_passage);
 }

@@ -13,9 +13,9 @@ struct passage {
     const struct finding_entry *entry; /* of an incident */
 };
 
-void story_tell(const struct findings *findings, void (*put)(const struct passage *passage));
+void report_passages(const struct findings *findings, void (*put)(const struct passage *passage));
 
 /* For a terminal or a plain file. */
-void story_print(const struct findings *findings);
+void report_print(const struct findings *findings);
 
 #endif

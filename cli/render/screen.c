@@ -149,12 +149,12 @@ static void put_preceding(FILE *out, const struct verdict *verdict)
         screen_row(out, &label, "and more in between (log --failed lists them)");
 }
 
-static void put_stack(FILE *out, const struct incident *incident)
+static void put_versions(FILE *out, const struct incident *incident)
 {
     const char *label = "stack";
     char buffer[DESCRIPTION_SIZE];
     struct text text = TEXT_OVER(buffer);
-    stack_describe(&text, incident);
+    versions_describe(&text, incident);
     if (text.length)
         screen_row(out, &label, "%s", buffer);
 }
@@ -193,7 +193,7 @@ static void put_whole(FILE *out, const struct incident *incident, const struct v
     put_suspects(out, verdict);
     screen_notes(out, "not", &verdict->ruled_out);
     put_preceding(out, verdict);
-    put_stack(out, incident);
+    put_versions(out, incident);
     screen_notes(out, "try", &verdict->advice);
     put_next_step(out, incident, verdict);
 }

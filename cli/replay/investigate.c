@@ -147,7 +147,7 @@ static void describe_difference(struct text *text, const struct replay *replay)
     const struct incident *incident = replay->incident;
     const struct function *entry = replay->plan.entry;
     const struct library_entry *library =
-        stack_find(&incident->log, entry->library, incident->call.shape->soname);
+        versions_find(&incident->log, entry->library, incident->call.shape->soname);
     const char *gpu = fact_text(&incident->facts, FACT_GPU_NAME);
     const char *here = fact_text(&replay->judged->facts, FACT_GPU_NAME);
     add_difference(text, "GPU", here ? here : "", gpu ? gpu : "");

@@ -184,7 +184,7 @@ static void add_incidents(struct findings *findings, struct sources *sources, co
 static void merge_caveats(struct findings *findings, const struct log *log)
 {
     struct notes caveats = {0};
-    stack_caveats(&caveats, log);
+    versions_caveats(&caveats, log);
     for (const struct note *note = caveats.items; note < caveats.items + caveats.count; note++) {
         size_t i = 0;
         while (i < findings->caveats.count && strcmp(findings->caveats.items[i].text, note->text) != 0)

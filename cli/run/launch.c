@@ -94,13 +94,13 @@ static void discard_pending(const sigset_t *signals)
         continue;
 }
 
-static bool job_has_it_too(pid_t job, const siginfo_t *signal, struct witness *witness)
+static bool job_has_it_too(pid_t job, const siginfo_t *signal, struct signal_probe *probe)
 {
-    bool was_witnessed = witness_saw(witness, signal->si_signo);
-    /* Even with no witness: a terminal signals the whole group, and only a hang-up the leader alone. */
+    bool probe_saw_it = signal_probe_saw(probe, signal->si_signo);
+    /* Even with no probe: a terminal signals the whole group, and only a hang-up the leader alone. */
     if (signal->si_code == SI_KERNEL)
-        return was_witnessed || signal->si_signo != SIGHUP || getsid(0) != getpid();
-    if (!was_witnessed || getpgid(job) != getpgrp())
+        return probe_saw_it || signal->si_signo != SIGHUP || getsid(0) != getpid();
+    if (!probe_saw_it || getpgid(job) != getpgrp())
         return signal->si_pid == job;
     /* `timeout` signals its child and then the group, and the job would have had the two as one. */
     sigset_t same;
@@ -114,16 +114,16 @@ static bool job_has_it_too(pid_t job, const siginfo_t *signal, struct witness *w
 static int wait_passing_signals_on(pid_t job, const sigset_t *signals)
 {
     const struct timespec moment = as_timespec(SECOND / 5);
-    struct witness witness = witness_start();
+    struct signal_probe probe = signal_probe_start();
     int wait_status;
     while (waitpid(job, &wait_status, WNOHANG) != job) {
         siginfo_t signal;
         if (sigtimedwait(signals, &signal, &moment) < 0)
-            witness_refresh(&witness);
-        else if (signal.si_signo != SIGCHLD && !job_has_it_too(job, &signal, &witness))
+            signal_probe_refresh(&probe);
+        else if (signal.si_signo != SIGCHLD && !job_has_it_too(job, &signal, &probe))
             kill(job, signal.si_signo);
     }
-    witness_stop(witness);
+    signal_probe_stop(probe);
     /* They were meant for the job, and would end us before we have told of it. */
     discard_pending(signals);
     return wait_status;

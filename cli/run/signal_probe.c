@@ -19,36 +19,35 @@
 #define PENDING_KEY "ShdPnd:"
 
 /* Another program, because `pkill cutriage` must not look like a signal to the whole group. */
-struct witness witness_start(void)
+struct signal_probe signal_probe_start(void)
 {
     struct rlimit processes;
     int ends[2];
     if ((getrlimit(RLIMIT_NPROC, &processes) == 0 && processes.rlim_cur < FEW_PROCESSES) ||
         pipe2(ends, O_CLOEXEC) != 0)
-        return (struct witness){0};
-    struct witness witness = {.lifeline = ends[1]};
+        return (struct signal_probe){0};
+    struct signal_probe probe = {.lifeline = ends[1]};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    if (posix_spawn(&witness.pid, "/bin/cat", &actions, NULL, (char *[]){"cat", NULL}, (char *[]){NULL}) !=
-        0) {
-        witness.pid = 0;
-        close(witness.lifeline);
+    if (posix_spawn(&probe.pid, "/bin/cat", &actions, NULL, (char *[]){"cat", NULL}, (char *[]){NULL}) != 0) {
+        probe.pid = 0;
+        close(probe.lifeline);
     }
     posix_spawn_file_actions_destroy(&actions);
     close(ends[0]);
-    return witness;
+    return probe;
 }
 
-void witness_stop(struct witness witness)
+void signal_probe_stop(struct signal_probe probe)
 {
-    if (!witness.pid)
+    if (!probe.pid)
         return;
-    kill(witness.pid, SIGKILL);
-    waitpid(witness.pid, NULL, 0);
-    close(witness.lifeline);
+    kill(probe.pid, SIGKILL);
+    waitpid(probe.pid, NULL, 0);
+    close(probe.lifeline);
 }
 
 static uint64_t pending_in(pid_t process)
@@ -65,28 +64,28 @@ static uint64_t pending_in(pid_t process)
     return pending;
 }
 
-bool witness_saw(struct witness *witness, int signal)
+bool signal_probe_saw(struct signal_probe *probe, int signal)
 {
-    uint64_t wanted = 1ULL << (signal - 1), pending = witness->inherited;
-    for (int64_t deadline = clock_now() + PATIENCE; witness->pid; usleep(1000)) {
-        pending |= pending_in(witness->pid);
+    uint64_t wanted = 1ULL << (signal - 1), pending = probe->inherited;
+    for (int64_t deadline = clock_now() + PATIENCE; probe->pid; usleep(1000)) {
+        pending |= pending_in(probe->pid);
         if (pending & wanted || clock_now() > deadline)
             break;
     }
     if (!(pending & wanted))
         return false;
-    struct witness next = witness_start();
-    next.inherited = (pending | pending_in(witness->pid)) & ~wanted;
-    witness_stop(*witness);
-    *witness = next;
+    struct signal_probe next = signal_probe_start();
+    next.inherited = (pending | pending_in(probe->pid)) & ~wanted;
+    signal_probe_stop(*probe);
+    *probe = next;
     return true;
 }
 
-void witness_refresh(struct witness *witness)
+void signal_probe_refresh(struct signal_probe *probe)
 {
-    uint64_t seen = witness->pid ? witness->inherited | pending_in(witness->pid) : 0;
+    uint64_t seen = probe->pid ? probe->inherited | pending_in(probe->pid) : 0;
     if (!seen || seen & pending_in(getpid()))
         return;
-    witness_stop(*witness);
-    *witness = witness_start();
+    signal_probe_stop(*probe);
+    *probe = signal_probe_start();
 }

@@ -8,20 +8,20 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct witness {
+struct signal_probe {
     pid_t pid; /* 0 if none could be started */
     int lifeline;
-    uint64_t inherited; /* signals that earlier witnesses saw, and that nobody has asked about */
+    uint64_t inherited; /* signals that earlier probes saw, and that nobody has asked about */
 };
 
 /* It inherits the caller's blocked signals, and ends when the caller does. */
-struct witness witness_start(void);
-void witness_stop(struct witness witness);
+struct signal_probe signal_probe_start(void);
+void signal_probe_stop(struct signal_probe probe);
 
-/* A pending signal cannot be taken back, so a witness that saw one is replaced. */
-bool witness_saw(struct witness *witness, int signal);
+/* A pending signal cannot be taken back, so a probe that saw one is replaced. */
+bool signal_probe_saw(struct signal_probe *probe, int signal);
 
-/* Forgets signals that only the witness got, which would swallow a later one. */
-void witness_refresh(struct witness *witness);
+/* Forgets signals that only the probe got, which would swallow a later one. */
+void signal_probe_refresh(struct signal_probe *probe);
 
 #endif

@@ -29,7 +29,7 @@ static ssize_t write_patiently(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-void last_words_begin(int64_t patience)
+void stderr_timeout_begin(int64_t patience)
 {
     static struct outlet outlet;
     outlet.patience = as_timespec(patience);

@@ -6,6 +6,6 @@
 
 /* Replaces stderr by a buffered stream that gives up for good once its reader has taken nothing for
  * `patience` nanoseconds. */
-void last_words_begin(int64_t patience);
+void stderr_timeout_begin(int64_t patience);
 
 #endif

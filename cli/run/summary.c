@@ -95,7 +95,7 @@ static struct sources find_own(const struct ended_job *job, struct last_active *
     return own;
 }
 
-struct sources aftermath_sources(const struct ended_job *job)
+struct sources summary_sources(const struct ended_job *job)
 {
     return find_own(job, &(struct last_active){0});
 }
@@ -155,7 +155,7 @@ static void print_ending(const struct ended_job *job, const struct findings *fin
 }
 
 /* What the job's own processes had no chance to print: they were killed, or left by _exit. */
-static void print_untold(struct findings *findings, bool failed)
+static void print_unprinted(struct findings *findings, bool failed)
 {
     const struct finding_entry *previous = NULL;
     size_t shown = 0;
@@ -205,7 +205,7 @@ static void print_failure(const struct ended_job *job, const struct findings *fi
     free(root);
 }
 
-void aftermath_tell(const struct ended_job *job)
+void summary_print(const struct ended_job *job)
 {
     struct last_active last = {0};
     struct sources own = find_own(job, &last);
@@ -216,7 +216,7 @@ void aftermath_tell(const struct ended_job *job)
         if (job->as_json)
             findings_print_json(stderr, &findings, true);
         else
-            print_untold(&findings, failed);
+            print_unprinted(&findings, failed);
         if (!failed && !job->as_json)
             print_recoveries(&findings);
         if (failed && !job->as_json)

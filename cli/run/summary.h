@@ -17,8 +17,8 @@ struct ended_job {
 };
 
 /* The processes that it started. */
-struct sources aftermath_sources(const struct ended_job *job);
+struct sources summary_sources(const struct ended_job *job);
 
-void aftermath_tell(const struct ended_job *job);
+void summary_print(const struct ended_job *job);
 
 #endif

@@ -37,7 +37,8 @@ static void try_addresses(struct survey *survey, const uint64_t *addresses, int 
     }
 }
 
-void strays_probe(struct text *facts, const struct incident *incident, const struct memory_reader *reader)
+void host_pointers_probe(struct text *facts, const struct incident *incident,
+                         const struct memory_reader *reader)
 {
     const struct log *log = &incident->log;
     struct survey survey = {.facts = facts, .log = log, .reader = reader};

@@ -6,6 +6,7 @@
 #include "probes/reference/reference.h"
 #include "record/log/incident.h"
 
-void strays_probe(struct text *facts, const struct incident *incident, const struct memory_reader *reader);
+void host_pointers_probe(struct text *facts, const struct incident *incident,
+                         const struct memory_reader *reader);
 
 #endif

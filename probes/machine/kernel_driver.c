@@ -89,7 +89,7 @@ static void add_xids(struct text *facts)
     }
 }
 
-void machine_probe(struct text *facts)
+void kernel_driver_probe(struct text *facts)
 {
     add_kernel_module(facts);
     add_xids(facts);

@@ -4,7 +4,7 @@
 
 #include "record/text.h"
 
-void machine_probe(struct text *facts);
+void kernel_driver_probe(struct text *facts);
 
 /* Finds the release in the first line of /proc/driver/nvidia/version. False if it has none. */
 bool kernel_module_release(const char *line, struct text *release);

@@ -101,7 +101,7 @@ static bool start(struct device *device, int *count)
 static void describe_machine(struct device *device, bool has_driver, int *cuda)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    machine_probe(&device->facts);
+    kernel_driver_probe(&device->facts);
     fact_add(&device->facts, FACT_DRIVER_LOADED, has_driver);
     if (visible)
         fact_add_text(&device->facts, FACT_VISIBLE_DEVICES, visible);

@@ -68,7 +68,7 @@ bool conv_is_fused(const struct call *call)
 
 static bool fits_conv(const struct function *entry, const struct call *call)
 {
-    return entry->class == CLASS_TRIAL && entry_takes(entry, "convdesc") &&
+    return entry->class == CLASS_AUTOTUNED && entry_takes(entry, "convdesc") &&
            entry->variant == call->conv.direction && entry_takes(entry, "bias") == conv_is_fused(call);
 }
 

@@ -165,16 +165,16 @@ enum incident_flag {
     INCIDENT_QUIET = 1,
     INCIDENT_RECOVERED = 2,
     INCIDENT_PRINTED = 4,
-    INCIDENT_COMPUTES = 8,  /* a computation failed, as against a query about one */
-    INCIDENT_SWEPT = 16,    /* another algorithm had computed it, so exit status 0 counts as recovery */
-    INCIDENT_OUTLIVED = 32, /* it is quiet, and some computation succeeded after its last repeat */
+    INCIDENT_COMPUTES = 8,   /* a computation failed, as against a query about one */
+    INCIDENT_AUTOTUNED = 16, /* another algorithm had computed it, so exit status 0 counts as recovery */
+    INCIDENT_OUTLIVED = 32,  /* it is quiet, and some computation succeeded after its last repeat */
 };
 
 /* A refusal to compute is always told, since some programs ignore it and exit with 0. */
 static inline bool incident_is_due_at_exit(uint32_t flags, bool failed)
 {
     return (flags & (INCIDENT_QUIET | INCIDENT_RECOVERED | INCIDENT_PRINTED)) == INCIDENT_QUIET &&
-           (failed || (flags & (INCIDENT_COMPUTES | INCIDENT_SWEPT)) == INCIDENT_COMPUTES);
+           (failed || (flags & (INCIDENT_COMPUTES | INCIDENT_AUTOTUNED)) == INCIDENT_COMPUTES);
 }
 
 /* What can change about an incident once it is saved. Its folder is named after `number`; 0 is free. */

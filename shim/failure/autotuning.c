@@ -5,7 +5,7 @@
 #include "shim/recorder/ring.h"
 
 /* A job that goes on asking is not choosing: it ignores the answer. */
-#define TRIALS_LIMIT 3
+#define REFUSALS_LIMIT 3
 
 static const char *skip_choices(const char *line)
 {
@@ -33,13 +33,13 @@ static bool have_one_algorithm(const char *one, const char *other)
     return length == strcspn(other + 1, " ") + 1 && strncmp(one, other, length) == 0;
 }
 
-bool sweep_found_another_way(uint32_t shape, const char *line, uint64_t problem)
+bool autotuning_found_another_way(uint32_t shape, const char *line, uint64_t problem)
 {
     const struct process *process = this_thread.process;
     const uint64_t *successes = ((const struct thread_file *)this_thread.file)->counts;
     const struct shape_entry *shapes = section_items(process->file, &process->file->shapes);
     const char *lines = section_items(process->file, &process->file->lines);
-    if (shape & SHAPE_SPILLED || __atomic_load_n(&shapes[shape].failures, __ATOMIC_RELAXED) > TRIALS_LIMIT)
+    if (shape & SHAPE_SPILLED || __atomic_load_n(&shapes[shape].failures, __ATOMIC_RELAXED) > REFUSALS_LIMIT)
         return false;
     bool found = false;
     for (uint64_t i = 0; i < section_count(&process->file->shapes); i++) {

@@ -7,6 +7,6 @@
 
 /* Whether this thread has computed the call of this shape line by another algorithm, and never by this one.
  */
-bool sweep_found_another_way(uint32_t shape, const char *line, uint64_t problem);
+bool autotuning_found_another_way(uint32_t shape, const char *line, uint64_t problem);
 
 #endif

@@ -43,7 +43,7 @@ static void finish(struct process *process, int status)
     if (!lock_take_by(&process->incident_lock, deadline))
         return;
     if (!status)
-        incidents_recover_swept(process);
+        incidents_recover_autotuned(process);
     marks_collect(process);
     libraries_scan();
     libraries_publish(process->file, &process->libraries_seen);

@@ -55,12 +55,12 @@ static void clear_recovered(struct process *process, struct incident_entry *entr
         watch(process, entry, 1);
 }
 
-static void set_swept(struct incident_entry *entry, bool is_swept)
+static void set_autotuned(struct incident_entry *entry, bool is_autotuned)
 {
-    if (is_swept)
-        __atomic_or_fetch(&entry->flags, INCIDENT_SWEPT, __ATOMIC_RELAXED);
+    if (is_autotuned)
+        __atomic_or_fetch(&entry->flags, INCIDENT_AUTOTUNED, __ATOMIC_RELAXED);
     else
-        __atomic_and_fetch(&entry->flags, ~INCIDENT_SWEPT, __ATOMIC_RELAXED);
+        __atomic_and_fetch(&entry->flags, ~INCIDENT_AUTOTUNED, __ATOMIC_RELAXED);
 }
 
 void incidents_outlive(struct process *process)
@@ -72,10 +72,11 @@ void incidents_outlive(struct process *process)
     }
 }
 
-void incidents_recover_swept(struct process *process)
+void incidents_recover_autotuned(struct process *process)
 {
     FOR_EACH_INCIDENT(entry, process) {
-        if ((flags_of(entry) & (INCIDENT_QUIET | INCIDENT_SWEPT)) == (INCIDENT_QUIET | INCIDENT_SWEPT))
+        if ((flags_of(entry) & (INCIDENT_QUIET | INCIDENT_AUTOTUNED)) ==
+            (INCIDENT_QUIET | INCIDENT_AUTOTUNED))
             set_recovered(process, entry);
     }
 }
@@ -231,11 +232,12 @@ enum admission incidents_admit(struct process *process, const struct failure *fa
 {
     const struct function *function = failure->event->site->function;
     uint64_t problem = failure->findings ? 0 : function_problem(function, failure->call);
-    bool is_swept = !failure->loud && function_computes(function) &&
-                    sweep_found_another_way(failure->record.shape, failure->line, problem);
+    bool is_autotuned = !failure->loud && function_computes(function) &&
+                        autotuning_found_another_way(failure->record.shape, failure->line, problem);
     struct incident_entry wanted = {
         .flags = (failure->loud ? 0 : INCIDENT_QUIET) |
-                 (function_computes(function) ? INCIDENT_COMPUTES : 0) | (is_swept ? INCIDENT_SWEPT : 0),
+                 (function_computes(function) ? INCIDENT_COMPUTES : 0) |
+                 (is_autotuned ? INCIDENT_AUTOTUNED : 0),
         .count = 1,
         .key = fold_key(failure, problem),
         .problem = problem,
@@ -251,7 +253,7 @@ enum admission incidents_admit(struct process *process, const struct failure *fa
         clear_recovered(process, entry);
         __atomic_and_fetch(&entry->flags, ~INCIDENT_OUTLIVED, __ATOMIC_RELAXED);
         if (function_computes(function))
-            set_swept(entry, is_swept);
+            set_autotuned(entry, is_autotuned);
     } else if (renews || (entry = find_failed_query(process, &wanted))) {
         wanted.count += entry->count;
         evicted = occupy(process, entry, &wanted);

@@ -37,7 +37,7 @@ void incidents_recover(struct process *process, uint64_t problem);
 /* For a computation that succeeded. It takes no lock. */
 void incidents_outlive(struct process *process);
 /* For a process that ends well. */
-void incidents_recover_swept(struct process *process);
+void incidents_recover_autotuned(struct process *process);
 
 void incident_add_folder(struct text *path, const struct process *process, uint32_t number);
 

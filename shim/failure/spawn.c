@@ -22,7 +22,7 @@
 
 #define STACK_SIZE (32 << 10)
 #define KERNEL_SIGSET_SIZE 8
-#define DESCRIPTOR_SWEEP_LIMIT 65536
+#define DESCRIPTOR_CLOSE_LIMIT 65536
 #define GRACE (200 * MILLISECOND)
 
 #define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -57,7 +57,7 @@ UNINSTRUMENTED static void keep_only_socket(int socket)
     if (raw_syscall(SYS_close_range, 1, ~0U, 0, 0) != 0) {
         struct rlimit limit = {0};
         raw_syscall(SYS_getrlimit, RLIMIT_NOFILE, (long)&limit, 0, 0);
-        for (long descriptor = 1; descriptor < (long)limit.rlim_cur && descriptor < DESCRIPTOR_SWEEP_LIMIT;
+        for (long descriptor = 1; descriptor < (long)limit.rlim_cur && descriptor < DESCRIPTOR_CLOSE_LIMIT;
              descriptor++)
             raw_syscall(SYS_close, descriptor, 0, 0, 0);
     }

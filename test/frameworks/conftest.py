@@ -23,11 +23,11 @@ def environment(request):
 
 @pytest.fixture
 def job(request, site, environment):
-    """Makes a job that runs some operations of the module's Python CLIENT on its simulated STACK."""
+    """Makes a job that runs some operations of the module's Python CLIENT on the device of its SIM_FLAGS."""
 
     def make(*operations, **variables):
         command = python_client(environment, request.module.CLIENT, *operations)
-        return Job(site, command, request.module.STACK, {**isolation(environment, site), **variables})
+        return Job(site, command, request.module.SIM_FLAGS, {**isolation(environment, site), **variables})
 
     return make
 

@@ -2,7 +2,7 @@ import pytest
 
 ENVIRONMENT = "cupy-12"
 CLIENT = "cupy_job.py"
-STACK = "--cuda 11.8 --cudnn 8"
+SIM_FLAGS = "--cuda 11.8 --cudnn 8"
 CALLS = [
     ("matmul", "cublasGemmEx", {"m": 10, "n": 30, "k": 64, "batch": 1}),
     ("half", "cublasGemmEx", {"m": 8, "n": 16, "k": 32, "batch": 1}),

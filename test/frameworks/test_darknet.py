@@ -4,7 +4,7 @@ import pytest
 from frameworks.job import Job, shape, verdict
 
 ENVIRONMENT = "darknet"
-STACK = "--cuda 10.2 --cudnn 7 --gpu sm_75"  # cuDNN 7 is too old for any later GPU
+SIM_FLAGS = "--cuda 10.2 --cudnn 7 --gpu sm_75"  # cuDNN 7 is too old for any later GPU
 CLASSES = 5
 # Linear activations, because the simulator does not run darknet's activation kernel.
 NETWORK = f"""
@@ -43,7 +43,7 @@ def job(site, environment):
 
     def make(program, *options):
         arguments = f"classifier predict net.data net.cfg net.weights image.ppm -t {CLASSES}".split()
-        return Job(site, [str(environment / "bin" / program), *arguments, *options], flags=STACK)
+        return Job(site, [str(environment / "bin" / program), *arguments, *options], flags=SIM_FLAGS)
 
     return make
 

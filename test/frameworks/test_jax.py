@@ -1,6 +1,6 @@
 ENVIRONMENT = "jax"
 CLIENT = "jax_job.py"
-STACK = "--cuda 12.9 --cudnn 9"
+SIM_FLAGS = "--cuda 12.9 --cudnn 9"
 VARIABLES = {
     "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",  # it asks for the versions of libraries that are not simulated
     "XLA_FLAGS": "--xla_gpu_enable_triton_gemm=false --xla_gpu_autotune_level=0",  # or it generates a kernel

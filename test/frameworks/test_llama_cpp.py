@@ -2,7 +2,7 @@ import pytest
 
 ENVIRONMENT = "llama.cpp"
 CLIENT = "ggml_job.py"
-STACK = "--cuda 12.9"
+SIM_FLAGS = "--cuda 12.9"
 # The simulator cannot update a graph, and ggml would start a debugger when it aborts.
 VARIABLES = {"GGML_CUDA_DISABLE_GRAPHS": "1", "GGML_NO_BACKTRACE": "1"}
 MATMUL = ("cublasSgemm_v2", {"m": 10, "n": 30, "k": 64, "batch": 1})

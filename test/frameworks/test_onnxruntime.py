@@ -2,7 +2,7 @@ import pytest
 
 ENVIRONMENT = "onnxruntime"
 CLIENT = "onnxruntime_job.py"
-STACK = "--cuda 12.9 --cudnn 9"
+SIM_FLAGS = "--cuda 12.9 --cudnn 9"
 MATMUL = ("cublasSgemm_v2", {"m": 10, "n": 30, "k": 64, "batch": 1})
 CONVOLUTION = ("cudnnBackendExecute", {"x": [2, 3, 8, 8], "w": [4, 3, 3, 3], "y": [2, 4, 6, 6]})
 COPY = ("cudaMemcpyAsync", {"bytes": 2560})

@@ -4,7 +4,7 @@ from frameworks.job import shape, verdict
 
 ENVIRONMENT = "pytorch"
 CLIENT = "pytorch_job.py"
-STACK = "--cuda 12.9 --cudnn 9"
+SIM_FLAGS = "--cuda 12.9 --cudnn 9"
 LINEAR = {"m": 16, "n": 24, "k": 32, "batch": 1}
 CONVOLUTION = {"x": [2, 3, 8, 8], "w": [4, 3, 3, 3], "y": [2, 4, 6, 6]}
 PRODUCTS = [

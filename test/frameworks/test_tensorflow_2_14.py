@@ -2,7 +2,7 @@ import pytest
 
 ENVIRONMENT = "tensorflow-2.14"
 CLIENT = "tensorflow_job.py"
-STACK = "--cuda 11.8 --cudnn 8"
+SIM_FLAGS = "--cuda 11.8 --cudnn 8"
 # TensorFlow is row-major, so cuBLAS sees (30,64) x (64,10) with the operands swapped.
 MATMUL = {"m": 10, "n": 30, "k": 64, "batch": 1}
 CONVOLUTION = {"x": [2, 3, 8, 8], "w": [4, 3, 3, 3], "y": [2, 4, 6, 6]}

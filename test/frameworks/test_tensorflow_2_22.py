@@ -2,7 +2,7 @@ import pytest
 
 ENVIRONMENT = "tensorflow-2.22"
 CLIENT = "tensorflow_job.py"
-STACK = "--cuda 12.9 --cudnn 9"
+SIM_FLAGS = "--cuda 12.9 --cudnn 9"
 CALLS = [
     ("matmul", "cublasSgemm_v2", {"m": 10, "n": 30, "k": 64, "batch": 1}),
     ("broadcast", "cublasGemmBatchedEx", {"m": 4, "n": 7, "k": 6, "batch": 6}),

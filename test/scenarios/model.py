@@ -15,7 +15,7 @@ ANY_CONFIDENCE = ("possible", "likely", "confirmed")
 
 # Why a real GPU cannot run a scenario.
 INJECTED = "needs an injected failure"
-OTHER_STACK = "needs another driver, toolkit or GPU"
+OTHER_VERSIONS = "needs another driver, toolkit or GPU"
 
 
 @dataclass(frozen=True)

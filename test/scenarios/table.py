@@ -8,7 +8,7 @@ from scenarios.model import (
     CONFIRMED,
     INJECTED,
     LIKELY,
-    OTHER_STACK,
+    OTHER_VERSIONS,
     POSSIBLE,
     Incident,
     Scenario,
@@ -23,7 +23,7 @@ CONV = "cudnnConvolutionForward"
 MLNET = "gemm m=5 n=1001 k=10 transb=t"
 MLNET_SHAPE = {"m": 5, "n": 1001, "k": 10}
 PADDLE = "conv-dlopen cudnn=7 x=4x1x161x80 w=32x1x11x11 pad=5 stride=2 train=3"
-PADDLE_STACK = "--cuda 10.0 --cudnn 7.5 --gpu sm_75"
+PADDLE_VERSIONS = "--cuda 10.0 --cudnn 7.5 --gpu sm_75"
 PADDLE_CALL = {"x": [4, 1, 161, 80], "w": [32, 1, 11, 11], "y": [4, 32, 81, 40], "status": 8}
 
 # TensorFlow swaps the operands, so the m and n of these calls are the n and m of the reports.
@@ -38,7 +38,7 @@ FOUNDING = [
             )
         ],
         sim=f"--cuda 9.0 --cudnn 7 --gpu sm_86 --fail {SGEMM}:13",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
         story="TensorFlow 1.8 on an RTX 3060: 'Blas GEMM launch failed' for a small dense layer",
     ),
     Scenario(
@@ -73,15 +73,15 @@ FOUNDING = [
                 PADDLE_CALL, reference="ok", data="job",
             )
         ],
-        sim=PADDLE_STACK,
-        not_on_gpu=OTHER_STACK,
+        sim=PADDLE_VERSIONS,
+        not_on_gpu=OTHER_VERSIONS,
         story="Paddle 1.8: training works, and the test phase's first convolution gives EXECUTION_FAILED",
     ),
     Scenario(
         "paddle-conv-empty-gpu",
         PADDLE,
         [Incident("driver/library-failure", POSSIBLE, CONV, PADDLE_CALL, reference="ok", data="job")],
-        sim=f"{PADDLE_STACK} --fail {CONV}:8@4",
+        sim=f"{PADDLE_VERSIONS} --fail {CONV}:8@4",
         not_on_gpu=INJECTED,
     ),
     Scenario(
@@ -106,7 +106,7 @@ FOUNDING = [
             )
         ],
         sim="--cuda 9.1 --cudnn 7 --gpu sm_70 --batch-limit 65535",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
         story="TensorFlow 1.10: a batched GEMM gives NOT_SUPPORTED at a batch of 147456, and works at 49152",
     ),
 ]  # fmt: skip
@@ -122,21 +122,21 @@ DRIVER = [
             )
         ],
         sim="--gpus 0",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
     ),
     Scenario(
         "no-device-old-numbering",
         "gemm",
         [Incident("driver/no-device", AT_LEAST_LIKELY, "cudaMalloc", {"status": 38})],
         sim="--gpus 0 --cuda 9.0 --cudnn 7 --gpu sm_70",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
     ),
     Scenario(
         "stub-driver",
         "gemm",
         [Incident("driver/stub-driver", AT_LEAST_LIKELY, "cudaMalloc", {"status": 34})],
         sim="--fail cuInit:34",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
     ),
     Scenario(
         "toolkit-10-on-ampere",
@@ -148,7 +148,7 @@ DRIVER = [
             )
         ],
         sim=f"--cuda 10.0 --cudnn 7 --gpu sm_80 --fail {CONV}:8",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
     ),
     Scenario(
         "gemm-fails-on-a-sound-stack",
@@ -221,7 +221,7 @@ MEMORY = [
             )
         ],
         sim="--cuda 10.0 --cudnn 7 --gpu sm_70 --fault mark_label:700",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
     ),
     Scenario(
         "misaligned-access-in-a-kernel",
@@ -270,7 +270,7 @@ UNSUPPORTED_CONFIG = [
         "gemm m=10 n=30 k=64 lda=9",
         [Incident(BAD_ARGUMENT, CONFIRMED, SGEMM, reference="invalid")],
         sim="--cuda 9.0 --cudnn 7 --gpu sm_86",
-        not_on_gpu=OTHER_STACK,
+        not_on_gpu=OTHER_VERSIONS,
     ),
     Scenario(
         "no-such-copy-kind",
@@ -328,7 +328,7 @@ HEALTHY = [
     Scenario("healthy-algorithm-fallback", "conv algo=3 fallback=0"),
     Scenario("healthy-threads", "steps threads=4"),
     Scenario("healthy-graph", "steps start begin-capture gemm=5 end-capture launch-graph sync checksum=15"),
-    Scenario("healthy-old-toolkit", "gemm", sim="--cuda 9.0 --cudnn 7 --gpu sm_86", not_on_gpu=OTHER_STACK),
+    Scenario("healthy-old-toolkit", "gemm", sim="--cuda 9.0 --cudnn 7 --gpu sm_86", not_on_gpu=OTHER_VERSIONS),
 ]  # fmt: skip
 
 SCENARIOS = [

@@ -12,12 +12,12 @@ struct memory_picture {
     bool others_listed; /* by NVML; otherwise `others` is only what the ledger does not explain */
 };
 
-struct memory_picture memory_picture(const struct trial *trial);
+struct memory_picture memory_picture(const struct triage *triage);
 
 /* Says why a failed allocation did not fit. Always true. */
-bool blame_allocation(const struct trial *trial, const struct logged_call *allocation, int64_t wanted);
+bool blame_allocation(const struct triage *triage, const struct logged_call *allocation, int64_t wanted);
 
 /* Whether enough was free that a library cannot have lacked room. False if that is not known. */
-bool memory_is_ample(const struct trial *trial);
+bool memory_is_ample(const struct triage *triage);
 
 #endif

@@ -15,7 +15,7 @@ struct stream {
 };
 
 /* What the calls after the one in hand, going backwards, have shown. */
-struct sweep {
+struct backward_scan {
     struct stream streams[STREAMS_MAX];
     size_t stream_count;
     uint64_t synchronised_devices;
@@ -37,7 +37,7 @@ struct lineup {
     struct suspicion suspicion;
 };
 
-static struct stream *stream_of(struct sweep *sweep, const struct record *record)
+static struct stream *stream_of(struct backward_scan *scan, const struct record *record)
 {
     bool is_default = record->stream <= STREAM_PER_THREAD;
     struct stream wanted = {
@@ -45,13 +45,13 @@ static struct stream *stream_of(struct sweep *sweep, const struct record *record
         .thread = record->stream == STREAM_PER_THREAD ? record->thread : 0,
         .device = (int16_t)(is_default ? record->device : 0),
     };
-    for (struct stream *stream = sweep->streams; stream < sweep->streams + sweep->stream_count; stream++)
+    for (struct stream *stream = scan->streams; stream < scan->streams + scan->stream_count; stream++)
         if (stream->handle == wanted.handle && stream->thread == wanted.thread &&
             stream->device == wanted.device)
             return stream;
     /* With no room, the last place is used over again, which can only add suspects. */
-    sweep->stream_count += sweep->stream_count < STREAMS_MAX;
-    return memcpy(&sweep->streams[sweep->stream_count - 1], &wanted, sizeof wanted);
+    scan->stream_count += scan->stream_count < STREAMS_MAX;
+    return memcpy(&scan->streams[scan->stream_count - 1], &wanted, sizeof wanted);
 }
 
 static uint64_t device_bit(const struct record *record)
@@ -69,22 +69,22 @@ static bool waits_for_stream(const struct logged_call *call)
     return model.kind == CALL_COPY && model.copy.kind == COPY_D2H && copy_bytes(&model.copy) > 0;
 }
 
-static bool may_be_unfinished(struct sweep *sweep, const struct logged_call *call)
+static bool may_be_unfinished(struct backward_scan *scan, const struct logged_call *call)
 {
     enum function_class class = call_class(call);
-    struct stream *stream = stream_of(sweep, &call->record);
+    struct stream *stream = stream_of(scan, &call->record);
     if (class == CLASS_CAPTURE_BEGIN || class == CLASS_CAPTURE_END)
         stream->captured = class == CLASS_CAPTURE_END;
     if (call->record.status)
         return false;
     if (class == CLASS_SYNC_DEVICE)
-        sweep->synchronised_devices |= device_bit(&call->record);
+        scan->synchronised_devices |= device_bit(&call->record);
     stream->synchronised |= waits_for_stream(call);
     if (!call->shape->function || !function_queues_work(call->shape->function))
         return false;
     /* Captured work runs only if its graph is launched, which is then a suspect of its own. */
     return !stream->captured && !stream->synchronised &&
-           !(sweep->synchronised_devices & device_bit(&call->record));
+           !(scan->synchronised_devices & device_bit(&call->record));
 }
 
 /* A doubtful operand counts for less than a kernel, whose accesses nobody has checked. */
@@ -205,11 +205,11 @@ static bool is_listed(const struct verdict *verdict, const struct shape *shape)
 static void gather(struct lineup *lineup)
 {
     const struct log *log = &lineup->incident->log;
-    struct sweep sweep = {0};
+    struct backward_scan scan = {0};
     /* Other threads may have queued work while the failing call waited, so later records count too. */
     for (size_t i = log->call_count; i-- > 0;) {
         const struct logged_call *call = &log->calls[i];
-        if (!may_be_unfinished(&sweep, call) || progress_clears(lineup->progress, call))
+        if (!may_be_unfinished(&scan, call) || progress_clears(lineup->progress, call))
             continue;
         add(lineup, call, call->seq);
         if (is_graph_launch(call))
@@ -217,13 +217,13 @@ static void gather(struct lineup *lineup)
     }
 }
 
-struct suspicion suspects_find(const struct trial *trial)
+struct suspicion suspects_find(const struct triage *triage)
 {
-    struct verdict *verdict = trial->verdict;
-    progress_find(trial->log, &verdict->progress);
-    struct lineup lineup = {.incident = trial->incident,
+    struct verdict *verdict = triage->verdict;
+    progress_find(triage->log, &verdict->progress);
+    struct lineup lineup = {.incident = triage->incident,
                             .progress = &verdict->progress,
-                            .capacity = 2 * trial->log->call_count + trial->incident->graph_call_count + 1};
+                            .capacity = 2 * triage->log->call_count + triage->incident->graph_call_count + 1};
     lineup.candidates = malloc(lineup.capacity * sizeof *lineup.candidates);
     if (!lineup.candidates)
         return lineup.suspicion;
@@ -237,7 +237,7 @@ struct suspicion suspects_find(const struct trial *trial)
             verdict->suspects[verdict->suspect_count++] = call;
     }
     if (lineup.count)
-        operands_check_queued(trial->incident, lineup.candidates[0].call, lineup.candidates[0].ran_at,
+        operands_check_queued(triage->incident, lineup.candidates[0].call, lineup.candidates[0].ran_at,
                               &lineup.suspicion.finding);
     free(lineup.candidates);
     return lineup.suspicion;

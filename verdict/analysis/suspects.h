@@ -14,7 +14,7 @@ struct suspicion {
 
 /* Lists the work queued since the last good synchronisation, with what its graphs had captured, once for each
  * shape: first what has a bad operand, then kernels, then the rest, and the latest first within each. */
-struct suspicion suspects_find(const struct trial *trial);
+struct suspicion suspects_find(const struct triage *triage);
 
 /* A copy or a memset, which runs no code that could go astray. */
 bool is_transfer(const struct logged_call *call);

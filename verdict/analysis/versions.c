@@ -5,7 +5,7 @@
 
 #include "verdict/tables/tables.h"
 
-const struct library_entry *stack_find(const struct log *log, enum library_kind kind, const char *soname)
+const struct library_entry *versions_find(const struct log *log, enum library_kind kind, const char *soname)
 {
     const struct library_entry *found = NULL;
     for (const struct library_entry *entry = log->libraries; entry < log->libraries + log->library_count;
@@ -21,7 +21,7 @@ const struct library_entry *stack_find(const struct log *log, enum library_kind 
 
 static struct version version_of(const struct log *log, enum library_kind kind, const char *soname)
 {
-    const struct library_entry *entry = stack_find(log, kind, soname);
+    const struct library_entry *entry = versions_find(log, kind, soname);
     return version_parse(entry ? entry->version : "");
 }
 
@@ -34,7 +34,7 @@ static struct version toolkit_beside(struct version cublas, struct version runti
     return is_open ? runtime : toolkit;
 }
 
-struct version stack_toolkit(const struct log *log, const struct shape *shape)
+struct version versions_toolkit(const struct log *log, const struct shape *shape)
 {
     enum library_kind kind = shape->library.kind;
     struct version runtime = version_of(log, LIBRARY_CUDART, kind == LIBRARY_CUDART ? shape->soname : NULL);
@@ -53,15 +53,15 @@ static void separate(struct text *text)
     text_add(text, text->length ? ", " : "");
 }
 
-const char *stack_driver_release(const struct incident *incident)
+const char *versions_driver_release(const struct incident *incident)
 {
-    const struct library_entry *driver = stack_find(&incident->log, LIBRARY_DRIVER, NULL);
+    const struct library_entry *driver = versions_find(&incident->log, LIBRARY_DRIVER, NULL);
     return driver && driver->version[0] ? driver->version : fact_text(&incident->facts, FACT_NVML_DRIVER);
 }
 
 static void describe_driver(struct text *text, const struct incident *incident)
 {
-    const char *release = stack_driver_release(incident);
+    const char *release = versions_driver_release(incident);
     int64_t cuda = fact_value(&incident->facts, FACT_DRIVER_CUDA);
     if (!release && cuda <= 0)
         return;
@@ -71,7 +71,7 @@ static void describe_driver(struct text *text, const struct incident *incident)
         text_printf(text, " (up to CUDA %" PRId64 ".%" PRId64 ")", cuda / 1000, cuda % 1000 / 10);
 }
 
-void stack_describe(struct text *text, const struct incident *incident)
+void versions_describe(struct text *text, const struct incident *incident)
 {
     const char *gpu = fact_text(&incident->facts, FACT_GPU_NAME);
     int64_t capability = fact_value(&incident->facts, FACT_GPU_CAPABILITY);
@@ -81,12 +81,12 @@ void stack_describe(struct text *text, const struct incident *incident)
     describe_driver(text, incident);
 
     const struct shape *shape = incident->call.shape;
-    const struct library_entry *runtime = stack_find(&incident->log, LIBRARY_CUDART, NULL);
+    const struct library_entry *runtime = versions_find(&incident->log, LIBRARY_CUDART, NULL);
     if (runtime && shape->library.kind != LIBRARY_CUDART) {
         separate(text);
         text_printf(text, "%s %s", library_title(LIBRARY_CUDART), runtime->version);
     }
-    const struct library_entry *library = stack_find(&incident->log, shape->library.kind, shape->soname);
+    const struct library_entry *library = versions_find(&incident->log, shape->library.kind, shape->soname);
     if (library && shape->library.kind == LIBRARY_DRIVER) {
         separate(text);
         text_add(text, library->path);
@@ -146,7 +146,7 @@ static void add_duplicates(struct notes *notes, const struct log *log)
     }
 }
 
-void stack_caveats(struct notes *notes, const struct log *log)
+void versions_caveats(struct notes *notes, const struct log *log)
 {
     const struct process_header *header = &log->header;
     const struct {

@@ -5,18 +5,18 @@
 #include "verdict/verdict.h"
 
 /* The one with this soname, or else the first of its kind. Null if there is none. */
-const struct library_entry *stack_find(const struct log *log, enum library_kind kind, const char *soname);
+const struct library_entry *versions_find(const struct log *log, enum library_kind kind, const char *soname);
 
 /* The toolkit that a call's library comes from. Its minor, or both parts, may be unknown. */
-struct version stack_toolkit(const struct log *log, const struct shape *shape);
+struct version versions_toolkit(const struct log *log, const struct shape *shape);
 
 /* "550.54.14", or null. */
-const char *stack_driver_release(const struct incident *incident);
+const char *versions_driver_release(const struct incident *incident);
 
 /* "Tesla V100 (sm_70), driver 415.27, cuBLAS 9.1 (/usr/local/...)", as far as it is known. */
-void stack_describe(struct text *text, const struct incident *incident);
+void versions_describe(struct text *text, const struct incident *incident);
 
 /* What could not be seen or kept, and libraries that are loaded twice. */
-void stack_caveats(struct notes *notes, const struct log *log);
+void versions_caveats(struct notes *notes, const struct log *log);
 
 #endif

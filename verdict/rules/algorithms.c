@@ -7,10 +7,10 @@
 #define CUDNN_SIZE_INSUFFICIENT 2006
 #define LONG_1D_FILTER 256
 
-static bool is_legacy_convolution(const struct trial *trial)
+static bool is_legacy_convolution(const struct triage *triage)
 {
-    return trial->model->kind == CALL_CONV && !is_backend_call(trial) && !trial->model->unmodelled[0] &&
-           trial->model->algo != ALGO_DEFAULT;
+    return triage->model->kind == CALL_CONV && !is_backend_call(triage) && !triage->model->unmodelled[0] &&
+           triage->model->algo != ALGO_DEFAULT;
 }
 
 static bool break_along(struct text *text, const struct algorithm *algorithm, const struct conv *conv,
@@ -63,103 +63,104 @@ static bool is_cublas_algorithm(int64_t algo)
     return (algo >= ALGO_DEFAULT && algo <= 23) || (algo >= 99 && algo <= 115) || algo == 999;
 }
 
-bool rule_algorithm_past_its_limits(const struct trial *trial)
+bool rule_algorithm_past_its_limits(const struct triage *triage)
 {
-    const struct call *model = trial->model;
+    const struct call *model = triage->model;
     const struct algorithm *algorithm = algorithm_find(model->conv.direction, model->algo);
-    if (!is_refusal(trial) || (!is_legacy_convolution(trial) && trial->library != LIBRARY_CUBLAS))
+    if (!is_refusal(triage) || (!is_legacy_convolution(triage) && triage->library != LIBRARY_CUBLAS))
         return false;
     if (model->kind == CALL_CONV ? !algorithm
                                  : model->kind == CALL_GEMM && !is_cublas_algorithm(model->algo)) {
-        BECAUSE(trial, "algorithm-unknown", "%s has no algorithm %" PRId64 " for this call",
-                library_title(trial->library), model->algo);
-        return conclude(trial, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, LIKELY);
+        BECAUSE(triage, "algorithm-unknown", "%s has no algorithm %" PRId64 " for this call",
+                library_title(triage->library), model->algo);
+        return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, LIKELY);
     }
     char buffer[NOTE_SIZE / 2];
     struct text limit = TEXT_OVER(buffer);
-    if (model->kind != CALL_CONV || trial->status.meaning != MEANING_NOT_SUPPORTED ||
+    if (model->kind != CALL_CONV || triage->status.meaning != MEANING_NOT_SUPPORTED ||
         !find_broken_limit(&limit, algorithm, model))
         return false;
-    BECAUSE(trial, "algorithm-limit", "algorithm %" PRId64 " (%s) %s", model->algo, algorithm->name, buffer);
-    return conclude(trial, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT,
+    BECAUSE(triage, "algorithm-limit", "algorithm %" PRId64 " (%s) %s", model->algo, algorithm->name, buffer);
+    return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT,
                     algorithm->not_implemented ? CONFIRMED : LIKELY);
 }
 
 /* The default ones do nearly everything, so their refusal points elsewhere. */
-bool rule_algorithm_refused(const struct trial *trial)
+bool rule_algorithm_refused(const struct triage *triage)
 {
-    const struct call *model = trial->model;
+    const struct call *model = triage->model;
     bool is_default = model->kind == CALL_GEMM
                           ? !gemm_forces_algorithm(model)
-                          : model->algo == ALGO_DEFAULT || (model->algo == 0 && !is_backend_call(trial));
-    bool is_plan = fact_is(trial->facts, FACT_DESCRIPTOR, "plan");
-    if (trial->status.meaning != MEANING_NOT_SUPPORTED || !is_computation(model) ||
+                          : model->algo == ALGO_DEFAULT || (model->algo == 0 && !is_backend_call(triage));
+    bool is_plan = fact_is(triage->facts, FACT_DESCRIPTOR, "plan");
+    if (triage->status.meaning != MEANING_NOT_SUPPORTED || !is_computation(model) ||
         (is_default && !is_plan) || model->unmodelled[0])
         return false;
     if (is_default)
-        BECAUSE(trial, "algorithm-refused",
+        BECAUSE(triage, "algorithm-refused",
                 "the arguments break no rule, and cuDNN refused the plan's engine for them");
     else
-        BECAUSE(trial, "algorithm-refused",
+        BECAUSE(triage, "algorithm-refused",
                 "the arguments break no rule, and %s refused %s %" PRId64 " for them",
-                library_title(trial->library), is_backend_call(trial) ? "engine" : "algorithm", model->algo);
+                library_title(triage->library), is_backend_call(triage) ? "engine" : "algorithm",
+                model->algo);
     /* A search's refusals fold into its first. */
-    if (is_backend_call(trial) && trial->incident->state.count > 1 &&
-        !(trial->incident->state.flags & INCIDENT_RECOVERED)) {
-        trial->verdict->headline = "none of the cuDNN engines that were tried would do this convolution";
-        BECAUSE(trial, "every-attempt-refused", "all %" PRIu64 " attempts at this shape were refused",
-                trial->incident->state.count);
-        note_add(&trial->verdict->advice, "change-problem",
+    if (is_backend_call(triage) && triage->incident->state.count > 1 &&
+        !(triage->incident->state.flags & INCIDENT_RECOVERED)) {
+        triage->verdict->headline = "none of the cuDNN engines that were tried would do this convolution";
+        BECAUSE(triage, "every-attempt-refused", "all %" PRIu64 " attempts at this shape were refused",
+                triage->incident->state.count);
+        note_add(&triage->verdict->advice, "change-problem",
                  "change the number type or the memory layout, or use a smaller batch");
-        note_add(&trial->verdict->advice, "other-release", "or move to another release of cuDNN");
+        note_add(&triage->verdict->advice, "other-release", "or move to another release of cuDNN");
     }
-    return conclude(trial, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, POSSIBLE);
+    return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, POSSIBLE);
 }
 
-bool rule_nothing_offered(const struct trial *trial)
+bool rule_nothing_offered(const struct triage *triage)
 {
-    bool was_refused =
-        trial->status.meaning == MEANING_NOT_SUPPORTED && strstr(trial->call->shape->api, "AlgoGetHeuristic");
-    if (fact_value(trial->facts, FACT_FOUND_NOTHING) != 1 && !was_refused)
+    bool was_refused = triage->status.meaning == MEANING_NOT_SUPPORTED &&
+                       strstr(triage->call->shape->api, "AlgoGetHeuristic");
+    if (fact_value(triage->facts, FACT_FOUND_NOTHING) != 1 && !was_refused)
         return false;
-    if (trial->call->record.status)
-        BECAUSE(trial, "refused-search",
+    if (triage->call->record.status)
+        BECAUSE(triage, "refused-search",
                 "asked how to do this computation, cuBLASLt said that it does not support it");
-    trial->verdict->headline = "the library has no way to do this computation on this GPU";
-    if (trial->model->unmodelled[0])
-        BECAUSE(trial, "unmodelled", "it uses a feature that cutriage cannot check: %s",
-                trial->model->unmodelled);
-    note_add(&trial->verdict->advice, "change-problem",
+    triage->verdict->headline = "the library has no way to do this computation on this GPU";
+    if (triage->model->unmodelled[0])
+        BECAUSE(triage, "unmodelled", "it uses a feature that cutriage cannot check: %s",
+                triage->model->unmodelled);
+    note_add(&triage->verdict->advice, "change-problem",
              "switch off the fusing of operations, or change the number type or the memory layout");
-    note_add(&trial->verdict->advice, "other-release", "or move to another release of %s",
-             library_title(trial->library));
-    return conclude(trial, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, POSSIBLE);
+    note_add(&triage->verdict->advice, "other-release", "or move to another release of %s",
+             library_title(triage->library));
+    return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, POSSIBLE);
 }
 
-bool rule_workspace_too_small(const struct trial *trial)
+bool rule_workspace_too_small(const struct triage *triage)
 {
-    const struct call *model = trial->model;
-    int64_t needed = fact_value(trial->facts, FACT_WORKSPACE_NEEDED);
-    if (!is_computation(model) || !trial->call->shape->function ||
-        !function_computes(trial->call->shape->function))
+    const struct call *model = triage->model;
+    int64_t needed = fact_value(triage->facts, FACT_WORKSPACE_NEEDED);
+    if (!is_computation(model) || !triage->call->shape->function ||
+        !function_computes(triage->call->shape->function))
         return false;
     if (needed > model->workspace) {
-        BECAUSE(trial, "workspace-size",
+        BECAUSE(triage, "workspace-size",
                 "%s says that this algorithm needs %s of workspace, and the call gave it %s",
-                library_title(trial->library), size_text(needed).string, size_text(model->workspace).string);
-        return conclude(trial, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
-                        is_refusal(trial) ? CONFIRMED : LIKELY);
+                library_title(triage->library), size_text(needed).string, size_text(model->workspace).string);
+        return conclude(triage, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
+                        is_refusal(triage) ? CONFIRMED : LIKELY);
     }
-    if (needed >= 0 || trial->status.meaning != MEANING_BAD_VALUE)
+    if (needed >= 0 || triage->status.meaning != MEANING_BAD_VALUE)
         return false;
     const struct algorithm *algorithm =
-        is_legacy_convolution(trial) ? algorithm_find(model->conv.direction, model->algo) : NULL;
-    bool says_so = trial->status.cudnn_code == CUDNN_SIZE_INSUFFICIENT;
+        is_legacy_convolution(triage) ? algorithm_find(model->conv.direction, model->algo) : NULL;
+    bool says_so = triage->status.cudnn_code == CUDNN_SIZE_INSUFFICIENT;
     if (!says_so && !(algorithm && algorithm->needs_workspace))
         return false;
-    BECAUSE(trial, "workspace-suspect",
+    BECAUSE(triage, "workspace-suspect",
             "the other arguments break no rule, the algorithm needs workspace, and the call gave it %s",
             size_text(model->workspace).string);
-    return conclude(trial, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
+    return conclude(triage, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
                     says_so || !model->workspace ? LIKELY : POSSIBLE);
 }

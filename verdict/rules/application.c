@@ -5,15 +5,15 @@
 
 #define CODE_CONTEXT_IS_DESTROYED 709
 
-bool rule_used_after_fork(const struct trial *trial)
+bool rule_used_after_fork(const struct triage *triage)
 {
-    if (!(trial->log->header.identity.flags & PROCESS_FORKED) || trial->class == CLASS_DESCRIBE)
+    if (!(triage->log->header.identity.flags & PROCESS_FORKED) || triage->class == CLASS_DESCRIBE)
         return false;
     BECAUSE(
-        trial, "forked",
+        triage, "forked",
         "this process was forked from one that had already started CUDA, and CUDA does not survive a fork");
-    return conclude(trial, CAUSE_USED_AFTER_FORK, BLAME_CULPRIT,
-                    has_code(trial, CODE_NOT_INITIALIZED) ? CONFIRMED : LIKELY);
+    return conclude(triage, CAUSE_USED_AFTER_FORK, BLAME_CULPRIT,
+                    has_code(triage, CODE_NOT_INITIALIZED) ? CONFIRMED : LIKELY);
 }
 
 static bool is_capture_error(struct status status)
@@ -21,36 +21,36 @@ static bool is_capture_error(struct status status)
     return status.cuda_code >= CODE_CAPTURE_FIRST && status.cuda_code <= CODE_CAPTURE_LAST;
 }
 
-bool rule_capture_violation(const struct trial *trial)
+bool rule_capture_violation(const struct triage *triage)
 {
     enum { CODE_CAPTURE_INVALIDATED = 901 };
     const char *where;
-    int code = find_code(trial, is_capture_error, &where);
+    int code = find_code(triage, is_capture_error, &where);
     if (code != CODE_NONE) {
-        BECAUSE(trial, "capture-status", "%s gave %s (%d)", where, status_of_driver(code).name, code);
+        BECAUSE(triage, "capture-status", "%s gave %s (%d)", where, status_of_driver(code).name, code);
         bool ruined_earlier = code == CODE_CAPTURE_INVALIDATED;
         if (ruined_earlier)
-            BECAUSE(trial, "capture-ruined", "an earlier call had already ruined the capture");
-        return conclude(trial, CAUSE_CAPTURE_VIOLATION, ruined_earlier ? BLAME_VICTIM : BLAME_CULPRIT,
+            BECAUSE(triage, "capture-ruined", "an earlier call had already ruined the capture");
+        return conclude(triage, CAUSE_CAPTURE_VIOLATION, ruined_earlier ? BLAME_VICTIM : BLAME_CULPRIT,
                         CONFIRMED);
     }
-    if (fact_value(trial->facts, FACT_CAPTURES) <= 0 || trial->class != CLASS_CREATE)
+    if (fact_value(triage->facts, FACT_CAPTURES) <= 0 || triage->class != CLASS_CREATE)
         return false;
-    BECAUSE(trial, "created-in-capture",
+    BECAUSE(triage, "created-in-capture",
             "a stream capture was under way, and making a handle allocates memory, which a capture forbids");
-    return conclude(trial, CAUSE_CAPTURE_VIOLATION, BLAME_CULPRIT, LIKELY);
+    return conclude(triage, CAUSE_CAPTURE_VIOLATION, BLAME_CULPRIT, LIKELY);
 }
 
-static bool creation_has_failed(const struct trial *trial)
+static bool creation_has_failed(const struct triage *triage)
 {
-    for (size_t i = 0; i < trial->log->journal_count; i++) {
-        const struct logged_call *error = &trial->log->journal[i];
+    for (size_t i = 0; i < triage->log->journal_count; i++) {
+        const struct logged_call *error = &triage->log->journal[i];
         enum library_kind library = error->shape->library.kind;
         if (call_class(error) == CLASS_CREATE &&
-            (library == trial->library || (library == LIBRARY_CUBLAS && is_lt_call(trial))))
+            (library == triage->library || (library == LIBRARY_CUBLAS && is_lt_call(triage))))
             return true;
     }
-    return fact_value(trial->facts, FACT_FAILED_CREATION) > 0;
+    return fact_value(triage->facts, FACT_FAILED_CREATION) > 0;
 }
 
 static bool is_unknown_object(struct status status)
@@ -58,53 +58,53 @@ static bool is_unknown_object(struct status status)
     return status.cuda_code == CODE_INVALID_HANDLE || status.cuda_code == CODE_CONTEXT_IS_DESTROYED;
 }
 
-bool rule_bad_handle(const struct trial *trial)
+bool rule_bad_handle(const struct triage *triage)
 {
-    const char *library = library_title(trial->library), *where;
-    if (fact_is(trial->facts, FACT_HANDLE, "destroyed")) {
-        BECAUSE(trial, "handle-state", "the %s handle had been destroyed", library);
-        return conclude(trial, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
+    const char *library = library_title(triage->library), *where;
+    if (fact_is(triage->facts, FACT_HANDLE, "destroyed")) {
+        BECAUSE(triage, "handle-state", "the %s handle had been destroyed", library);
+        return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
     }
-    if (fact_is(trial->facts, FACT_HANDLE, "null")) {
-        BECAUSE(trial, "handle-state", "the %s handle is null", library);
+    if (fact_is(triage->facts, FACT_HANDLE, "null")) {
+        BECAUSE(triage, "handle-state", "the %s handle is null", library);
         /* The cause is then that failure's, which is not at hand. */
-        if (!creation_has_failed(trial))
-            return conclude(trial, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
-        BECAUSE(trial, "handle-never-made", "an earlier attempt to make one had failed");
-        return conclude(trial, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
+        if (!creation_has_failed(triage))
+            return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
+        BECAUSE(triage, "handle-never-made", "an earlier attempt to make one had failed");
+        return conclude(triage, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
     }
-    int code = find_code(trial, is_unknown_object, &where);
-    if (code == CODE_NONE && trial->status.cuda_code != CODE_INVALID_CONTEXT)
+    int code = find_code(triage, is_unknown_object, &where);
+    if (code == CODE_NONE && triage->status.cuda_code != CODE_INVALID_CONTEXT)
         return false;
     if (code == CODE_NONE) {
-        BECAUSE(trial, "no-context", "the calling thread has no current context, or one that was destroyed");
-        trial->verdict->headline = "the thread that made this call has no GPU context";
-        return conclude(trial, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
+        BECAUSE(triage, "no-context", "the calling thread has no current context, or one that was destroyed");
+        triage->verdict->headline = "the thread that made this call has no GPU context";
+        return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
     }
     BECAUSE(
-        trial, "handle-status",
+        triage, "handle-status",
         "CUDA does not know the %s that the call relies on: it was destroyed, never made, or is another GPU's",
         code == CODE_INVALID_HANDLE ? "stream, event or kernel" : "context");
-    return conclude(trial, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
+    return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
 }
 
 /* It may also have been made by a route that we do not see. */
-bool rule_unknown_object(const struct trial *trial)
+bool rule_unknown_object(const struct triage *triage)
 {
     bool objects =
-        trial->status.meaning == MEANING_BAD_VALUE || trial->status.meaning == MEANING_NOT_INITIALIZED;
-    bool is_handle = fact_is(trial->facts, FACT_HANDLE, "unknown");
-    int64_t made_on = fact_value(trial->facts, FACT_HANDLE_DEVICE),
-            used_on = fact_value(trial->facts, FACT_DEVICE);
-    if (objects && (is_handle || strcmp(trial->model->unmodelled, "unknown-descriptor") == 0)) {
-        BECAUSE(trial, "object-unknown",
+        triage->status.meaning == MEANING_BAD_VALUE || triage->status.meaning == MEANING_NOT_INITIALIZED;
+    bool is_handle = fact_is(triage->facts, FACT_HANDLE, "unknown");
+    int64_t made_on = fact_value(triage->facts, FACT_HANDLE_DEVICE),
+            used_on = fact_value(triage->facts, FACT_DEVICE);
+    if (objects && (is_handle || strcmp(triage->model->unmodelled, "unknown-descriptor") == 0)) {
+        BECAUSE(triage, "object-unknown",
                 "%s is none that the job was seen to make, or it was destroyed since",
                 is_handle ? "the handle" : "a descriptor");
-        return conclude(trial, CAUSE_BAD_HANDLE, BLAME_CULPRIT, POSSIBLE);
+        return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, POSSIBLE);
     }
-    if (made_on < 0 || used_on < 0 || made_on == used_on || is_refusal(trial))
+    if (made_on < 0 || used_on < 0 || made_on == used_on || is_refusal(triage))
         return false;
-    BECAUSE(trial, "handle-device", "the handle was made on GPU %" PRId64 ", and used on GPU %" PRId64,
+    BECAUSE(triage, "handle-device", "the handle was made on GPU %" PRId64 ", and used on GPU %" PRId64,
             made_on, used_on);
-    return conclude(trial, CAUSE_WRONG_DEVICE, BLAME_CULPRIT, POSSIBLE);
+    return conclude(triage, CAUSE_WRONG_DEVICE, BLAME_CULPRIT, POSSIBLE);
 }

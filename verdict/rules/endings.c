@@ -5,10 +5,10 @@
 #include "verdict/analysis/suspects.h"
 #include "verdict/tables/tables.h"
 
-static bool waits_for_gpu(const struct trial *trial)
+static bool waits_for_gpu(const struct triage *triage)
 {
-    return trial->class == CLASS_SYNC_DEVICE || trial->class == CLASS_SYNC_STREAM ||
-           trial->class == CLASS_COPY_BLOCKING || trial->class == CLASS_FREE;
+    return triage->class == CLASS_SYNC_DEVICE || triage->class == CLASS_SYNC_STREAM ||
+           triage->class == CLASS_COPY_BLOCKING || triage->class == CLASS_FREE;
 }
 
 /* A cuDNN that has worked with no part loaded is all in one file. */
@@ -23,46 +23,46 @@ static bool cudnn_is_in_parts(const struct log *log)
     return true;
 }
 
-static bool aborted_for_a_part(const struct trial *trial)
+static bool aborted_for_a_part(const struct triage *triage)
 {
-    const char *missing = fact_text(trial->facts, FACT_CUDNN_MISSING);
-    if (trial->library != LIBRARY_CUDNN || fact_value(trial->facts, FACT_SIGNAL) != SIGABRT || !missing ||
-        !cudnn_is_in_parts(trial->log))
+    const char *missing = fact_text(triage->facts, FACT_CUDNN_MISSING);
+    if (triage->library != LIBRARY_CUDNN || fact_value(triage->facts, FACT_SIGNAL) != SIGABRT || !missing ||
+        !cudnn_is_in_parts(triage->log))
         return false;
-    BECAUSE(trial, "part-missing", "%s cannot be loaded, and cuDNN aborts the process when a part is missing",
-            missing);
-    return conclude(trial, CAUSE_MISSING_SUBLIBRARY, BLAME_CULPRIT, LIKELY);
+    BECAUSE(triage, "part-missing",
+            "%s cannot be loaded, and cuDNN aborts the process when a part is missing", missing);
+    return conclude(triage, CAUSE_MISSING_SUBLIBRARY, BLAME_CULPRIT, LIKELY);
 }
 
 /* The CPU faults on GPU memory. */
-static bool cpu_touched_gpu_memory(const struct trial *trial)
+static bool cpu_touched_gpu_memory(const struct triage *triage)
 {
-    if (trial->model->kind != CALL_COPY || fact_value(trial->facts, FACT_SIGNAL) != SIGSEGV)
+    if (triage->model->kind != CALL_COPY || fact_value(triage->facts, FACT_SIGNAL) != SIGSEGV)
         return false;
-    int64_t kind = trial->model->copy.kind;
+    int64_t kind = triage->model->copy.kind;
     for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
         const struct ledger_entry *block =
-            ledger_place(trial->log, trial->call->record.operands[operand], trial->call->seq);
+            ledger_place(triage->log, triage->call->record.operands[operand], triage->call->seq);
         if ((kind != COPY_H2H && kind != (operand == OPERAND_A ? COPY_H2D : COPY_D2H)) || !block ||
             block->kind != MEMORY_DEVICE)
             continue;
-        BECAUSE(trial, "operand-on-gpu",
+        BECAUSE(triage, "operand-on-gpu",
                 "%s is GPU memory, but the copy's direction says that it is the CPU's",
-                call_operand_name(trial->model, operand));
-        return conclude(trial, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, LIKELY);
+                call_operand_name(triage->model, operand));
+        return conclude(triage, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, LIKELY);
     }
     return false;
 }
 
-static void tell_hang(const struct trial *trial, int64_t waited)
+static void tell_hang(const struct triage *triage, int64_t waited)
 {
-    struct verdict *verdict = trial->verdict;
+    struct verdict *verdict = triage->verdict;
     verdict->headline = "a GPU call has not returned yet";
-    BECAUSE(trial, "still-waiting", "the process is alive, and has been in this call for %" PRId64 " s",
+    BECAUSE(triage, "still-waiting", "the process is alive, and has been in this call for %" PRId64 " s",
             waited);
-    if (waits_for_gpu(trial))
+    if (waits_for_gpu(triage))
         BECAUSE(
-            trial, "waits-for-gpu",
+            triage, "waits-for-gpu",
             "the call waits for earlier GPU work, which may be long, endless, or waiting for another process");
     note_add(&verdict->advice, "look-again",
              "report again in a while: if this call is still there, the job is stuck");
@@ -71,14 +71,14 @@ static void tell_hang(const struct trial *trial, int64_t waited)
         "see whether nvidia-smi still answers; in a job of many processes, look for one that has failed");
 }
 
-static void tell_death(const struct trial *trial, int64_t signal)
+static void tell_death(const struct triage *triage, int64_t signal)
 {
-    struct verdict *verdict = trial->verdict;
+    struct verdict *verdict = triage->verdict;
     bool crashed = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
     verdict->headline = crashed             ? "the process crashed in the middle of a GPU call"
                         : signal == SIGABRT ? "the process aborted in the middle of a GPU call"
                                             : "the process ended in the middle of a GPU call";
-    BECAUSE(trial, "never-returned", "the call never returned: %s",
+    BECAUSE(triage, "never-returned", "the call never returned: %s",
             crashed || signal == SIGABRT ? "it, or another thread, ended the process"
             : signal > 0 ? "the process was stopped from outside, perhaps because the call hung"
                          : "the process crashed or was killed in it, or the call hung");
@@ -95,21 +95,21 @@ static void tell_death(const struct trial *trial, int64_t signal)
                  "read the job's own last lines: a library that aborts says why there");
 }
 
-bool rule_never_returned(const struct trial *trial)
+bool rule_never_returned(const struct triage *triage)
 {
-    if (call_returned(trial->call))
+    if (call_returned(triage->call))
         return false;
-    if (aborted_for_a_part(trial) || cpu_touched_gpu_memory(trial))
+    if (aborted_for_a_part(triage) || cpu_touched_gpu_memory(triage))
         return true;
-    int64_t waited = fact_value(trial->facts, FACT_WAITED);
+    int64_t waited = fact_value(triage->facts, FACT_WAITED);
     if (waited >= 0)
-        tell_hang(trial, waited);
+        tell_hang(triage, waited);
     else
-        tell_death(trial, fact_value(trial->facts, FACT_SIGNAL));
-    if (trial->incident->state.count > 1)
-        BECAUSE(trial, "other-threads", "%" PRIu64 " other calls were under way too",
-                trial->incident->state.count - 1);
-    add_defect_leads(trial, SYMPTOM_CRASH_OR_HANG);
-    suspects_find(trial);
-    return conclude(trial, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
+        tell_death(triage, fact_value(triage->facts, FACT_SIGNAL));
+    if (triage->incident->state.count > 1)
+        BECAUSE(triage, "other-threads", "%" PRIu64 " other calls were under way too",
+                triage->incident->state.count - 1);
+    add_defect_leads(triage, SYMPTOM_CRASH_OR_HANG);
+    suspects_find(triage);
+    return conclude(triage, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
 }

@@ -39,60 +39,60 @@ static bool is_sticky(struct status status)
 }
 
 /* A bad operand in queued work explains a bad address, and nothing else. */
-static bool blame_suspect(const struct trial *trial, int code, struct finding finding)
+static bool blame_suspect(const struct triage *triage, int code, struct finding finding)
 {
     bool fits = (finding.cause == CAUSE_MISALIGNED) == (code == CODE_MISALIGNED_ADDRESS);
     if (finding.cause == CAUSE_UNKNOWN || !fits)
         return false;
-    const struct logged_call *suspect = trial->verdict->suspects[0];
+    const struct logged_call *suspect = triage->verdict->suspects[0];
     if (finding.seq == suspect->seq)
-        BECAUSE(trial, finding.id, "in %s (call %" PRIu64 "), which had returned success, %s",
+        BECAUSE(triage, finding.id, "in %s (call %" PRIu64 "), which had returned success, %s",
                 suspect->shape->api, suspect->seq, finding.text);
     else
-        BECAUSE(trial, finding.id,
+        BECAUSE(triage, finding.id,
                 "in %s (call %" PRIu64 "), which a graph ran again at call %" PRIu64 ", %s",
                 suspect->shape->api, suspect->seq, finding.seq, finding.text);
     finding.confidence =
         finding.cause == CAUSE_EARLIER_MEMORY_FAULT ? LIKELY : at_most(LIKELY, finding.confidence);
-    return blame_operand(trial, &finding, BLAME_VICTIM);
+    return blame_operand(triage, &finding, BLAME_VICTIM);
 }
 
 /* Where no kernel of the job's own ran, a library's did it, on operands that the ledger finds in bounds. */
-static bool blame_library_call(const struct trial *trial, int code, const struct logged_call *suspect)
+static bool blame_library_call(const struct triage *triage, int code, const struct logged_call *suspect)
 {
     struct call model;
     int64_t elements;
     shape_model(suspect->shape, &model);
     bool misaligned = code == CODE_MISALIGNED_ADDRESS;
     const struct defect *defect =
-        find_defect(trial, suspect->shape, misaligned ? SYMPTOM_MISALIGNED_ADDRESS : SYMPTOM_BAD_ADDRESS);
+        find_defect(triage, suspect->shape, misaligned ? SYMPTOM_MISALIGNED_ADDRESS : SYMPTOM_BAD_ADDRESS);
     enum operand oversized = oversized_operand(&model, &elements);
     if (defect)
-        return blame_defect(trial, suspect->shape, defect, BLAME_VICTIM, POSSIBLE);
+        return blame_defect(triage, suspect->shape, defect, BLAME_VICTIM, POSSIBLE);
     if (!misaligned && oversized != OPERAND_COUNT) {
-        BECAUSE(trial, "element-count",
+        BECAUSE(triage, "element-count",
                 "in %s (call %" PRIu64 "), %s has %" PRId64 " elements, more than a 32-bit index can count",
                 suspect->shape->api, suspect->seq, call_operand_name(&model, oversized), elements);
-        return conclude(trial, CAUSE_SIZE_LIMIT, BLAME_VICTIM, POSSIBLE);
+        return conclude(triage, CAUSE_SIZE_LIMIT, BLAME_VICTIM, POSSIBLE);
     }
     if (!misaligned || model.kind != CALL_GEMM || model.gemm.batching != BATCHING_POINTERS)
         return false;
-    BECAUSE(trial, "pointer-array",
+    BECAUSE(triage, "pointer-array",
             "only library calls had run, and %s (call %" PRIu64
             ") takes its addresses from arrays that can no longer be read",
             suspect->shape->api, suspect->seq);
-    return conclude(trial, CAUSE_MISALIGNED, BLAME_VICTIM, POSSIBLE);
+    return conclude(triage, CAUSE_MISALIGNED, BLAME_VICTIM, POSSIBLE);
 }
 
 /* A closer cause may lie in an operand that could not be checked. */
-static enum confidence how_well_checked(const struct trial *trial, const struct suspicion *suspicion)
+static enum confidence how_well_checked(const struct triage *triage, const struct suspicion *suspicion)
 {
     enum confidence most = suspicion->has_unseen_graph || suspicion->lacks_sides ? LIKELY : CONFIRMED;
-    for (size_t i = 0; i < trial->verdict->suspect_count; i++) {
+    for (size_t i = 0; i < triage->verdict->suspect_count; i++) {
         struct call model;
-        shape_model(trial->verdict->suspects[i]->shape, &model);
-        if ((is_computation(&model) && trial->log->header.dropped_allocations) ||
-            (sides_used(&model) && !sides_are_whole(trial->facts)))
+        shape_model(triage->verdict->suspects[i]->shape, &model);
+        if ((is_computation(&model) && triage->log->header.dropped_allocations) ||
+            (sides_used(&model) && !sides_are_whole(triage->facts)))
             return POSSIBLE;
         bool hides_addresses = model.kind == CALL_GEMM &&
                                (model.gemm.batching == BATCHING_POINTERS || model.gemm.device_scalars);
@@ -102,20 +102,20 @@ static enum confidence how_well_checked(const struct trial *trial, const struct 
     return most;
 }
 
-static void deny_shortage(const struct trial *trial)
+static void deny_shortage(const struct triage *triage)
 {
-    BECAUSE(trial, "not-a-shortage", "this is a bad address, not a shortage of memory");
+    BECAUSE(triage, "not-a-shortage", "this is a bad address, not a shortage of memory");
 }
 
-static void mention_arrays(const struct trial *trial)
+static void mention_arrays(const struct triage *triage)
 {
-    for (size_t i = 0; i < trial->verdict->suspect_count; i++) {
-        const struct logged_call *suspect = trial->verdict->suspects[i];
+    for (size_t i = 0; i < triage->verdict->suspect_count; i++) {
+        const struct logged_call *suspect = triage->verdict->suspects[i];
         struct call model;
         shape_model(suspect->shape, &model);
         if (model.kind != CALL_GEMM || model.gemm.batching != BATCHING_POINTERS)
             continue;
-        BECAUSE(trial, "pointer-array",
+        BECAUSE(triage, "pointer-array",
                 "%s (call %" PRIu64
                 ") takes its addresses from arrays that can no longer be read; any of them may be bad",
                 suspect->shape->api, suspect->seq);
@@ -123,64 +123,64 @@ static void mention_arrays(const struct trial *trial)
     }
 }
 
-static bool blame_address(const struct trial *trial, int code, const struct suspicion *suspicion,
+static bool blame_address(const struct triage *triage, int code, const struct suspicion *suspicion,
                           enum confidence most)
 {
-    if (blame_suspect(trial, code, suspicion->finding)) {
-        if (trial->verdict->cause == CAUSE_EARLIER_MEMORY_FAULT)
-            deny_shortage(trial);
+    if (blame_suspect(triage, code, suspicion->finding)) {
+        if (triage->verdict->cause == CAUSE_EARLIER_MEMORY_FAULT)
+            deny_shortage(triage);
         return true;
     }
     for (size_t i = 0;
-         i < trial->verdict->suspect_count && !suspicion->has_kernel && !suspicion->has_unseen_graph; i++)
-        if (blame_library_call(trial, code, trial->verdict->suspects[i]))
+         i < triage->verdict->suspect_count && !suspicion->has_kernel && !suspicion->has_unseen_graph; i++)
+        if (blame_library_call(triage, code, triage->verdict->suspects[i]))
             return true;
-    deny_shortage(trial);
-    mention_arrays(trial);
+    deny_shortage(triage);
+    mention_arrays(triage);
     if (suspicion->lacks_sides)
-        BECAUSE(trial, "sides-lost",
+        BECAUSE(triage, "sides-lost",
                 "the bias, scales or scalars of the older queued calls could not be checked");
-    add_ignored_errors(trial);
-    return conclude(trial, CAUSE_EARLIER_MEMORY_FAULT, BLAME_VICTIM,
-                    at_most(most, how_well_checked(trial, suspicion)));
+    add_ignored_errors(triage);
+    return conclude(triage, CAUSE_EARLIER_MEMORY_FAULT, BLAME_VICTIM,
+                    at_most(most, how_well_checked(triage, suspicion)));
 }
 
-bool rule_earlier_fault(const struct trial *trial)
+bool rule_earlier_fault(const struct triage *triage)
 {
     const char *where;
-    int code = find_code(trial, is_sticky, &where);
-    int64_t health = fact_value(trial->facts, FACT_SYNC_STATUS);
+    int code = find_code(triage, is_sticky, &where);
+    int64_t health = fact_value(triage->facts, FACT_SYNC_STATUS);
     if (health == FACT_UNKNOWN)
-        health = fact_value(trial->facts, FACT_HEALTH);
+        health = fact_value(triage->facts, FACT_HEALTH);
     bool seen_dead = health != FACT_UNKNOWN && is_sticky(status_of_driver((int32_t)health));
     code = seen_dead ? (int)health : code;
     if (code == CODE_NONE)
         return false;
 
-    struct suspicion suspicion = suspects_find(trial);
+    struct suspicion suspicion = suspects_find(triage);
     const struct fault *fault = faults;
     while (fault < faults + COUNT_OF(faults) && fault->code != code)
         fault++;
     const char *name = status_of_driver(code).name;
     if (fault == faults + COUNT_OF(faults)) {
-        BECAUSE(trial, "context-dead", "the GPU's context is dead with %s (%d)", name, code);
-        return conclude(trial, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
+        BECAUSE(triage, "context-dead", "the GPU's context is dead with %s (%d)", name, code);
+        return conclude(triage, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
     }
     if (seen_dead)
-        BECAUSE(trial, "context-dead", "%s, and the GPU now refuses all of this job's work with %s (%d)",
+        BECAUSE(triage, "context-dead", "%s, and the GPU now refuses all of this job's work with %s (%d)",
                 fault->meaning, name, code);
     else
-        BECAUSE(trial, "sticky-status", "%s gave %s (%d): %s", where, name, code, fault->meaning);
+        BECAUSE(triage, "sticky-status", "%s gave %s (%d): %s", where, name, code, fault->meaning);
     if (suspicion.has_unseen_graph)
-        BECAUSE(trial, "graph-unseen",
+        BECAUSE(triage, "graph-unseen",
                 "a CUDA graph was launched, and the log does not hold what it had captured");
-    add_hardware_leads(trial);
-    if (context_is_healthy(trial))
-        BECAUSE(trial, "context-alive",
+    add_hardware_leads(triage);
+    if (context_is_healthy(triage))
+        BECAUSE(triage, "context-alive",
                 "the GPU answered normally afterwards, which is unusual after such a fault");
     enum confidence most = at_most(fault->most, seen_dead ? CONFIRMED : LIKELY);
     if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT)
-        return blame_address(trial, code, &suspicion, most);
-    add_ignored_errors(trial);
-    return conclude(trial, fault->cause, BLAME_VICTIM, most);
+        return blame_address(triage, code, &suspicion, most);
+    add_ignored_errors(triage);
+    return conclude(triage, fault->cause, BLAME_VICTIM, most);
 }

@@ -30,39 +30,41 @@ static const struct logged_call *failed_allocation(const struct log *log, const 
     return best;
 }
 
-bool blame_operand(const struct trial *trial, const struct finding *finding, enum blame role)
+bool blame_operand(const struct triage *triage, const struct finding *finding, enum blame role)
 {
     const struct logged_call *allocation =
-        finding->cause == CAUSE_NULL_POINTER ? failed_allocation(trial->log, finding) : NULL;
+        finding->cause == CAUSE_NULL_POINTER ? failed_allocation(triage->log, finding) : NULL;
     if (!allocation && finding->is_plans_workspace &&
         (finding->cause == CAUSE_NULL_POINTER || finding->cause == CAUSE_BUFFER_TOO_SHORT)) {
-        BECAUSE(trial, "workspace-size", "the plan needs %s of workspace", size_text(finding->extent).string);
-        return conclude(trial, CAUSE_WORKSPACE_TOO_SMALL, role, finding->confidence);
+        BECAUSE(triage, "workspace-size", "the plan needs %s of workspace",
+                size_text(finding->extent).string);
+        return conclude(triage, CAUSE_WORKSPACE_TOO_SMALL, role, finding->confidence);
     }
     if (!allocation)
-        return conclude(trial, finding->cause, role, finding->confidence);
+        return conclude(triage, finding->cause, role, finding->confidence);
     bool fits = size_asked(allocation) / LEAST_SHARE_USED <= finding->extent;
-    BECAUSE(trial, "unchecked-allocation", "%s had failed to allocate %s at call %" PRIu64 ", %s",
+    BECAUSE(triage, "unchecked-allocation", "%s had failed to allocate %s at call %" PRIu64 ", %s",
             allocation->shape->api, size_text(size_asked(allocation)).string, allocation->seq,
             fits ? "which is about what was needed there, and the job went on without it"
                  : "and may have left it so, though much less was needed there");
     if (!fits)
-        return conclude(trial, finding->cause, role, at_most(LIKELY, finding->confidence));
-    blame_allocation(trial, allocation, size_asked(allocation));
-    note_add(&trial->verdict->advice, "check-allocations",
+        return conclude(triage, finding->cause, role, at_most(LIKELY, finding->confidence));
+    blame_allocation(triage, allocation, size_asked(allocation));
+    note_add(&triage->verdict->advice, "check-allocations",
              "check the result of every allocation, and use a smaller batch or a GPU with more free memory");
-    trial->verdict->headline = "the GPU ran out of memory earlier, and the job went on without noticing";
-    return conclude(trial, trial->verdict->cause, BLAME_VICTIM, at_most(LIKELY, trial->verdict->confidence));
+    triage->verdict->headline = "the GPU ran out of memory earlier, and the job went on without noticing";
+    return conclude(triage, triage->verdict->cause, BLAME_VICTIM,
+                    at_most(LIKELY, triage->verdict->confidence));
 }
 
 /* Work that was refused leaves its results unwritten, and a kernel may then take them for indices. */
-void add_ignored_errors(const struct trial *trial)
+void add_ignored_errors(const struct triage *triage)
 {
-    for (size_t i = trial->verdict->preceding_count; i-- > 0;) {
-        const struct logged_call *error = trial->verdict->preceding[i];
+    for (size_t i = triage->verdict->preceding_count; i-- > 0;) {
+        const struct logged_call *error = triage->verdict->preceding[i];
         if (error->inner || (call_class(error) != CLASS_WORK && call_class(error) != CLASS_COPY_BLOCKING))
             continue;
-        BECAUSE(trial, "ignored-error",
+        BECAUSE(triage, "ignored-error",
                 "%s had failed at call %" PRIu64
                 " and the job went on, so later work may have used data that was never written",
                 error->shape->api, error->seq);

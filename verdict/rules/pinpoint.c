@@ -7,12 +7,12 @@
 #define KERNEL_NAME_TYPED 120
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-static bool was_awaited(const struct trial *trial)
+static bool was_awaited(const struct triage *triage)
 {
-    if (call_returned(trial->call))
-        return fact_value(trial->facts, FACT_SYNC_STATUS) != FACT_UNKNOWN;
-    return trial->call->shape->function && function_queues_work(trial->call->shape->function) &&
-           mark_state(trial->call->record.mark) == MARK_AWAITED;
+    if (call_returned(triage->call))
+        return fact_value(triage->facts, FACT_SYNC_STATUS) != FACT_UNKNOWN;
+    return triage->call->shape->function && function_queues_work(triage->call->shape->function) &&
+           mark_state(triage->call->record.mark) == MARK_AWAITED;
 }
 
 static const char *own_headline(enum cause cause)
@@ -23,17 +23,17 @@ static const char *own_headline(enum cause cause)
                                                  : NULL;
 }
 
-static void tell_wait(const struct trial *trial)
+static void tell_wait(const struct triage *triage)
 {
-    struct verdict *verdict = trial->verdict;
+    struct verdict *verdict = triage->verdict;
     bool is_alone =
         verdict->progress.busy <= 1 && !verdict->progress.streams[0].waiting && !verdict->progress.is_partial;
-    if (!call_returned(trial->call)) {
-        BECAUSE(trial, "sync-waiting",
+    if (!call_returned(triage->call)) {
+        BECAUSE(triage, "sync-waiting",
                 "the call had queued its work, and --sync was waiting for that to end");
         return;
     }
-    BECAUSE(trial, "sync-fault",
+    BECAUSE(triage, "sync-fault",
             "the call returned success, and the fault came while --sync waited for it; %s",
             is_alone ? "all other work that was seen had finished" : "other work was under way too");
     verdict->role = is_alone ? BLAME_CULPRIT : BLAME_UNKNOWN;
@@ -41,18 +41,18 @@ static void tell_wait(const struct trial *trial)
         verdict->headline = own_headline(verdict->cause);
 }
 
-static void tell_marks(const struct trial *trial)
+static void tell_marks(const struct triage *triage)
 {
-    const struct progress *progress = &trial->verdict->progress;
+    const struct progress *progress = &triage->verdict->progress;
     const char *doubt = progress->is_partial ? ", as far as the log reaches back" : "";
     if (!progress->busy)
-        BECAUSE(trial, "marks-idle", "all the work that was seen had finished%s", doubt);
+        BECAUSE(triage, "marks-idle", "all the work that was seen had finished%s", doubt);
     else if (progress->busy == 1)
-        BECAUSE(trial, "marks-running",
+        BECAUSE(triage, "marks-running",
                 "the marks leave one busy stream, which had reached call %" PRIu64 "%s",
                 progress->streams[0].running->seq, doubt);
     else
-        BECAUSE(trial, "marks-running",
+        BECAUSE(triage, "marks-running",
                 "the marks leave %zu busy streams, and call %" PRIu64 " had waited longest%s", progress->busy,
                 progress->streams[0].running->seq, doubt);
 }
@@ -103,9 +103,9 @@ static void advise_sanitizer(struct verdict *verdict)
     advise(verdict, "run-sanitizer", "for the address, and the line if built with -lineinfo", buffer);
 }
 
-static void advise_on_fault(const struct trial *trial)
+static void advise_on_fault(const struct triage *triage)
 {
-    struct verdict *verdict = trial->verdict;
+    struct verdict *verdict = triage->verdict;
     drop_advice(&verdict->advice, "run-blocking");
     drop_advice(&verdict->advice, "blocking-may-hide");
     if (!verdict->progress.count)
@@ -121,33 +121,34 @@ static void advise_on_fault(const struct trial *trial)
         advise(verdict, "run-coredump", "if the fault goes away under a tool", "cutriage run --coredump --");
 }
 
-void add_pinpointing(const struct trial *trial)
+void add_pinpointing(const struct triage *triage)
 {
-    struct verdict *verdict = trial->verdict;
-    if (was_awaited(trial))
-        tell_wait(trial);
+    struct verdict *verdict = triage->verdict;
+    if (was_awaited(triage))
+        tell_wait(triage);
     else if (verdict->progress.count)
-        tell_marks(trial);
+        tell_marks(triage);
     if (own_headline(verdict->cause))
-        advise_on_fault(trial);
-    else if (verdict->progress.busy && trial->log->live)
+        advise_on_fault(triage);
+    else if (verdict->progress.busy && triage->log->live)
         note_add(&verdict->advice, "attach-debugger", "to see where the kernel is: cuda-gdb -p %d",
-                 trial->log->header.identity.pid);
+                 triage->log->header.identity.pid);
 }
 
 /* No call is stuck, as when the job polls, or waits in a library that is not hooked. */
-bool rule_unfinished_work(const struct trial *trial)
+bool rule_unfinished_work(const struct triage *triage)
 {
-    if (trial->call->record.status || fact_text(trial->facts, FACT_STATUS) || !trial->log->header.has_marks)
+    if (triage->call->record.status || fact_text(triage->facts, FACT_STATUS) ||
+        !triage->log->header.has_marks)
         return false;
-    int64_t waited = fact_value(trial->facts, FACT_WAITED);
-    trial->verdict->headline =
+    int64_t waited = fact_value(triage->facts, FACT_WAITED);
+    triage->verdict->headline =
         waited >= 0 ? "queued GPU work has not finished yet" : "the process ended before its GPU work did";
     if (waited >= 0)
-        BECAUSE(trial, "still-running",
+        BECAUSE(triage, "still-running",
                 "it was queued %" PRId64 " s ago; if a later report says the same, it is stuck", waited);
     else
-        BECAUSE(trial, "never-finished", "it may have hung or faulted, or only been cut short");
-    suspects_find(trial);
-    return conclude(trial, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
+        BECAUSE(triage, "never-finished", "it may have hung or faulted, or only been cut short");
+    suspects_find(triage);
+    return conclude(triage, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
 }

@@ -11,7 +11,7 @@
 #define GIB (INT64_C(1) << 30)
 
 /* An incident, with what most rules want already worked out. */
-struct trial {
+struct triage {
     const struct incident *incident;
     const struct facts *facts;
     const struct log *log;
@@ -23,30 +23,30 @@ struct trial {
     struct verdict *verdict;
 };
 
-#define BECAUSE(trial, id, ...) note_add(&(trial)->verdict->evidence, id, __VA_ARGS__)
+#define BECAUSE(triage, id, ...) note_add(&(triage)->verdict->evidence, id, __VA_ARGS__)
 
 /* Always true, so that a rule can return it. */
-bool conclude(const struct trial *trial, enum cause cause, enum blame role, enum confidence confidence);
+bool conclude(const struct triage *triage, enum cause cause, enum blame role, enum confidence confidence);
 
 /* The driver's code, if the call itself or a driver call inside it gave one that `matches`; else CODE_NONE.
  * `where` gets the function that gave it. */
-int find_code(const struct trial *trial, bool (*matches)(struct status status), const char **where);
-bool has_code(const struct trial *trial, int code);
+int find_code(const struct triage *triage, bool (*matches)(struct status status), const char **where);
+bool has_code(const struct triage *triage, int code);
 
 bool is_math_library(enum library_kind library);
 bool is_computation(const struct call *model);
-bool context_is_healthy(const struct trial *trial);
-bool reference_is_ok(const struct trial *trial);
+bool context_is_healthy(const struct triage *triage);
+bool reference_is_ok(const struct triage *triage);
 
 /* A status that objects to what the call was given, as against one that says that it went wrong. */
-bool is_refusal(const struct trial *trial);
-bool is_lt_call(const struct trial *trial);
-bool is_backend_call(const struct trial *trial);
+bool is_refusal(const struct triage *triage);
+bool is_lt_call(const struct triage *triage);
+bool is_backend_call(const struct triage *triage);
 /* 0 if it is not known. */
-int64_t gpu_capability(const struct trial *trial);
+int64_t gpu_capability(const struct triage *triage);
 /* Of the library that a call went to. */
-struct version library_version(const struct trial *trial, const struct shape *shape);
-bool library_has_computed(const struct trial *trial);
+struct version library_version(const struct triage *triage, const struct shape *shape);
+bool library_has_computed(const struct triage *triage);
 /* The operand with more elements than an int can count, or OPERAND_COUNT. */
 enum operand oversized_operand(const struct call *model, int64_t *elements);
 
@@ -55,37 +55,37 @@ static inline enum confidence at_most(enum confidence limit, enum confidence con
     return confidence < limit ? confidence : limit;
 }
 
-#define RULE(name) bool rule_##name(const struct trial *trial);
+#define RULE(name) bool rule_##name(const struct triage *triage);
 #include "verdict/rules/rules.def"
 #undef RULE
 
 /* Concludes from an operand, or from the failed allocation that explains it. */
 struct finding;
-bool blame_operand(const struct trial *trial, const struct finding *finding, enum blame role);
+bool blame_operand(const struct triage *triage, const struct finding *finding, enum blame role);
 /* If one is off the 16 bytes that fast kernels load at once. */
-bool blame_unaligned_operand(const struct trial *trial);
+bool blame_unaligned_operand(const struct triage *triage);
 
 /* The first known defect of this call's library that it triggers, with one of these symptoms. */
 struct defect;
-const struct defect *find_defect(const struct trial *trial, const struct shape *shape, unsigned symptoms);
-bool blame_defect(const struct trial *trial, const struct shape *shape, const struct defect *defect,
+const struct defect *find_defect(const struct triage *triage, const struct shape *shape, unsigned symptoms);
+bool blame_defect(const struct triage *triage, const struct shape *shape, const struct defect *defect,
                   enum blame role, enum confidence confidence);
-unsigned symptom_of(const struct trial *trial);
+unsigned symptom_of(const struct triage *triage);
 
 /* Evidence that decides nothing. */
-void add_defect_leads(const struct trial *trial, unsigned symptoms);
-void add_installation_leads(const struct trial *trial);
-void add_hardware_leads(const struct trial *trial);
-void add_ignored_errors(const struct trial *trial);
+void add_defect_leads(const struct triage *triage, unsigned symptoms);
+void add_installation_leads(const struct triage *triage);
+void add_hardware_leads(const struct triage *triage);
+void add_ignored_errors(const struct triage *triage);
 
 /* Firms up or softens what the rules gave, by what a replay found. */
-void weigh_replay(const struct trial *trial);
+void weigh_replay(const struct triage *triage);
 /* What the facts speak against, whatever the verdict. */
-void add_ruled_out(const struct trial *trial);
+void add_ruled_out(const struct triage *triage);
 /* For an unknown cause: which facts are missing. */
-void add_gaps(const struct trial *trial);
-void add_advice(const struct trial *trial);
+void add_gaps(const struct triage *triage);
+void add_advice(const struct triage *triage);
 /* What marks or waits showed, and the command to run next. It comes last. */
-void add_pinpointing(const struct trial *trial);
+void add_pinpointing(const struct triage *triage);
 
 #endif

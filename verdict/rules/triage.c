@@ -4,11 +4,11 @@
 #include "verdict/analysis/versions.h"
 #include "verdict/rules/rules.h"
 
-bool conclude(const struct trial *trial, enum cause cause, enum blame role, enum confidence confidence)
+bool conclude(const struct triage *triage, enum cause cause, enum blame role, enum confidence confidence)
 {
-    trial->verdict->cause = cause;
-    trial->verdict->role = role;
-    trial->verdict->confidence = confidence;
+    triage->verdict->cause = cause;
+    triage->verdict->role = role;
+    triage->verdict->confidence = confidence;
     return true;
 }
 
@@ -20,24 +20,24 @@ static struct status inner_status(const struct facts *facts, int index)
                                             : status_of_driver(CODE_NONE);
 }
 
-int find_code(const struct trial *trial, bool (*matches)(struct status status), const char **where)
+int find_code(const struct triage *triage, bool (*matches)(struct status status), const char **where)
 {
-    *where = trial->call->shape->api;
-    if (trial->status.cuda_code != CODE_NONE && matches(trial->status))
-        return trial->status.cuda_code;
-    for (int i = 0; (*where = fact_text_at(trial->facts, FACT_INNER_FUNCTION, i)); i++) {
-        struct status status = inner_status(trial->facts, i);
+    *where = triage->call->shape->api;
+    if (triage->status.cuda_code != CODE_NONE && matches(triage->status))
+        return triage->status.cuda_code;
+    for (int i = 0; (*where = fact_text_at(triage->facts, FACT_INNER_FUNCTION, i)); i++) {
+        struct status status = inner_status(triage->facts, i);
         if (status.cuda_code != CODE_NONE && matches(status))
             return status.cuda_code;
     }
     return CODE_NONE;
 }
 
-bool has_code(const struct trial *trial, int code)
+bool has_code(const struct triage *triage, int code)
 {
-    bool found = trial->status.cuda_code == code;
-    for (int i = 0; !found && fact_text_at(trial->facts, FACT_INNER_FUNCTION, i); i++)
-        found = inner_status(trial->facts, i).cuda_code == code;
+    bool found = triage->status.cuda_code == code;
+    for (int i = 0; !found && fact_text_at(triage->facts, FACT_INNER_FUNCTION, i); i++)
+        found = inner_status(triage->facts, i).cuda_code == code;
     return found;
 }
 
@@ -51,50 +51,50 @@ bool is_computation(const struct call *model)
     return model->kind == CALL_GEMM || model->kind == CALL_CONV;
 }
 
-bool context_is_healthy(const struct trial *trial)
+bool context_is_healthy(const struct triage *triage)
 {
-    return fact_value(trial->facts, FACT_HEALTH) == CODE_SUCCESS;
+    return fact_value(triage->facts, FACT_HEALTH) == CODE_SUCCESS;
 }
 
-bool reference_is_ok(const struct trial *trial)
+bool reference_is_ok(const struct triage *triage)
 {
-    return fact_is(trial->facts, FACT_REFERENCE_OUTCOME, "ok");
+    return fact_is(triage->facts, FACT_REFERENCE_OUTCOME, "ok");
 }
 
-bool is_refusal(const struct trial *trial)
+bool is_refusal(const struct triage *triage)
 {
-    return trial->status.meaning == MEANING_BAD_VALUE || trial->status.meaning == MEANING_NOT_SUPPORTED;
+    return triage->status.meaning == MEANING_BAD_VALUE || triage->status.meaning == MEANING_NOT_SUPPORTED;
 }
 
-bool is_lt_call(const struct trial *trial)
+bool is_lt_call(const struct triage *triage)
 {
-    return trial->library == LIBRARY_CUBLASLT;
+    return triage->library == LIBRARY_CUBLASLT;
 }
 
-bool is_backend_call(const struct trial *trial)
+bool is_backend_call(const struct triage *triage)
 {
-    return text_starts_with(trial->call->shape->api, "cudnnBackend");
+    return text_starts_with(triage->call->shape->api, "cudnnBackend");
 }
 
-int64_t gpu_capability(const struct trial *trial)
+int64_t gpu_capability(const struct triage *triage)
 {
-    int64_t capability = fact_value(trial->facts, FACT_GPU_CAPABILITY);
-    capability = capability > 0 ? capability : fact_value(trial->facts, FACT_NVML_CAPABILITY);
+    int64_t capability = fact_value(triage->facts, FACT_GPU_CAPABILITY);
+    capability = capability > 0 ? capability : fact_value(triage->facts, FACT_NVML_CAPABILITY);
     return capability > 0 ? capability : 0;
 }
 
-struct version library_version(const struct trial *trial, const struct shape *shape)
+struct version library_version(const struct triage *triage, const struct shape *shape)
 {
-    const struct library_entry *entry = stack_find(trial->log, shape->library.kind, shape->soname);
+    const struct library_entry *entry = versions_find(triage->log, shape->library.kind, shape->soname);
     struct version version = version_parse(entry ? entry->version : "");
     return version.major > 0 ? version : shape->library.version;
 }
 
-bool library_has_computed(const struct trial *trial)
+bool library_has_computed(const struct triage *triage)
 {
-    for (const struct shape *shape = trial->log->shapes; shape < trial->log->shapes + trial->log->shape_count;
-         shape++)
-        if (shape->api && shape->function && shape->succeeded && shape->library.kind == trial->library &&
+    for (const struct shape *shape = triage->log->shapes;
+         shape < triage->log->shapes + triage->log->shape_count; shape++)
+        if (shape->api && shape->function && shape->succeeded && shape->library.kind == triage->library &&
             function_computes(shape->function))
             return true;
     return false;

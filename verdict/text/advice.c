@@ -61,14 +61,14 @@ static bool add_by_evidence(struct verdict *verdict)
     return false;
 }
 
-void add_advice(const struct trial *trial)
+void add_advice(const struct triage *triage)
 {
     /* A rule that knows better has given its own. */
-    if (trial->verdict->advice.count || add_by_evidence(trial->verdict))
+    if (triage->verdict->advice.count || add_by_evidence(triage->verdict))
         return;
     for (const struct advice *row = advice_table; row < advice_table + advice_count; row++)
-        if (row->cause == trial->verdict->cause && (!row->framework || uses(trial->facts, row->framework)))
-            note_add(&trial->verdict->advice, row->id, "%s", row->text);
+        if (row->cause == triage->verdict->cause && (!row->framework || uses(triage->facts, row->framework)))
+            note_add(&triage->verdict->advice, row->id, "%s", row->text);
 }
 
 void verdict_of_cause(enum cause cause, struct verdict *verdict)

@@ -241,7 +241,7 @@ static bool read_darknet_banner(struct reading *reading, const struct format *fo
     return tell_version(reading, format, from_thousands(runtime));
 }
 
-const struct format stack_formats[] = {
+const struct format version_formats[] = {
     {"NVIDIA", read_gpu, 0, NULL},
     {"Tesla", read_gpu, 0, NULL},
     {"Quadro", read_gpu, 0, NULL},
