@@ -13,6 +13,7 @@ JANSSON_LIBS ?= -l:libjansson.a
 # Only its tar and gzip code is pulled in, and that needs nothing but zlib.
 ARCHIVE_LIBS ?= -l:libarchive.a -l:libz.a
 DEMANGLE_LIBS ?= -l:libiberty.a
+REGEX_LIBS ?= -l:libpcre2-8.a
 
 # Where `make setup-local` has unpacked those libraries, if it has.
 LIBRARY_ROOT ?= $(wildcard $(BUILD)/libraries)
@@ -40,7 +41,7 @@ setup-local:
 $(BUILD)/libraries-found:
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(OPENBLAS_CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
 		OPENBLAS_LIBS='$(OPENBLAS_LIBS)' JANSSON_LIBS='$(JANSSON_LIBS)' ARCHIVE_LIBS='$(ARCHIVE_LIBS)' \
-		DEMANGLE_LIBS='$(DEMANGLE_LIBS)' scripts/check-libraries
+		DEMANGLE_LIBS='$(DEMANGLE_LIBS)' REGEX_LIBS='$(REGEX_LIBS)' scripts/check-libraries
 	@mkdir -p $(@D) && touch $@
 
 $(RECORD_OBJECTS) $(SHIM_OBJECTS) $(PROBES_OBJECTS) $(VERDICT_OBJECTS) $(CLI_OBJECTS) $(BUILD)/exports.map: \
@@ -71,7 +72,7 @@ $(BUILD)/libcutriage.so: $(SHIM_OBJECTS) $(BUILD)/librecord.a $(BUILD)/exports.m
 
 $(BUILD)/cutriage: $(CLI_OBJECTS) $(VERDICT_OBJECTS) $(PROBES_OBJECTS) $(BUILD)/librecord.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) \
-		$(DEMANGLE_LIBS) -lm -ldl -pthread -o $@
+		$(DEMANGLE_LIBS) $(REGEX_LIBS) -lm -ldl -pthread -o $@
 
 clean:
 	$(RM) -r $(BUILD)
