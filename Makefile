@@ -14,6 +14,8 @@ JANSSON_LIBS ?= -l:libjansson.a
 ARCHIVE_LIBS ?= -l:libarchive.a -l:libz.a
 DEMANGLE_LIBS ?= -l:libiberty.a
 REGEX_LIBS ?= -l:libpcre2-8.a
+# libelf alone: libdw may ask a debuginfod server, and cutriage never uses the network.
+ELF_LIBS ?= -l:libelf.a
 
 # Where `make setup-local` has unpacked those libraries, if it has.
 LIBRARY_ROOT ?= $(wildcard $(BUILD)/libraries)
@@ -41,7 +43,7 @@ setup-local:
 $(BUILD)/libraries-found:
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(OPENBLAS_CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
 		OPENBLAS_LIBS='$(OPENBLAS_LIBS)' JANSSON_LIBS='$(JANSSON_LIBS)' ARCHIVE_LIBS='$(ARCHIVE_LIBS)' \
-		DEMANGLE_LIBS='$(DEMANGLE_LIBS)' REGEX_LIBS='$(REGEX_LIBS)' scripts/check-libraries
+		DEMANGLE_LIBS='$(DEMANGLE_LIBS)' REGEX_LIBS='$(REGEX_LIBS)' ELF_LIBS='$(ELF_LIBS)' scripts/check-libraries
 	@mkdir -p $(@D) && touch $@
 
 $(RECORD_OBJECTS) $(SHIM_OBJECTS) $(PROBES_OBJECTS) $(VERDICT_OBJECTS) $(CLI_OBJECTS) $(BUILD)/exports.map: \
@@ -72,7 +74,7 @@ $(BUILD)/libcutriage.so: $(SHIM_OBJECTS) $(BUILD)/librecord.a $(BUILD)/exports.m
 
 $(BUILD)/cutriage: $(CLI_OBJECTS) $(VERDICT_OBJECTS) $(PROBES_OBJECTS) $(BUILD)/librecord.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) \
-		$(DEMANGLE_LIBS) $(REGEX_LIBS) -lm -ldl -pthread -o $@
+		$(DEMANGLE_LIBS) $(REGEX_LIBS) $(ELF_LIBS) -lm -ldl -pthread -o $@
 
 clean:
 	$(RM) -r $(BUILD)

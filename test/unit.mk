@@ -3,7 +3,7 @@ UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/test/unit/%,$(wildcard test/unit
 
 $(UNIT_TESTS): $(BUILD)/test/unit/%: $(BUILD)/obj/test/unit/%.o $(VERDICT_OBJECTS) $(PROBES_OBJECTS) $(RECORD_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(OPENBLAS_LIBS) -lcmocka -lm -ldl -pthread -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(OPENBLAS_LIBS) $(ELF_LIBS) -lcmocka -lm -ldl -pthread -o $@
 
 test-programs: $(UNIT_TESTS)
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/machine/elf_file.h"
+
 #define DRIVER_SONAME "libcuda.so.1"
 #define SLOTS 24
 /* cuDNN's parts need each other, and a log does not list them in that order. */
@@ -62,16 +64,6 @@ static void *open_library(const char *name)
     return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
 }
 
-static const char *soname_of(const struct link_map *map)
-{
-    uintptr_t strings = 0, offset = 0;
-    for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        strings = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : strings;
-        offset = entry->d_tag == DT_SONAME ? entry->d_un.d_val : offset;
-    }
-    return offset ? (const char *)(strings + offset + (strings < map->l_addr ? map->l_addr : 0)) : "";
-}
-
 static struct version ask_version(void *library, enum library_kind kind)
 {
     struct version version = {-1, -1, -1};
@@ -103,7 +95,7 @@ static void describe(void *library, enum library_kind kind, struct library_entry
         return;
     char *real = realpath(map->l_name, NULL);
     text_copy(entry->path, sizeof entry->path, real ? real : map->l_name);
-    text_copy(entry->soname, sizeof entry->soname, soname_of(map));
+    elf_file_soname(map->l_name, entry->soname, sizeof entry->soname);
     free(real);
 
     struct text text = TEXT_OVER(entry->version);

@@ -10,7 +10,7 @@ import pytest
 from harness.paths import ROOT
 from install.outside import files_under, make
 
-OUR_HEADERS = {"jansson.h", "archive.h", "uthash.h"}
+OUR_HEADERS = {"jansson.h", "archive.h", "pcre2.h", "gelf.h", "uthash.h"}
 
 
 def require_working_environment(outside):
