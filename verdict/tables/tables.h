@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "record/call/call.h"
+#include "record/text.h"
 #include "record/vendor/status.h"
 
 /* A row that is not verified was recalled or inferred. It may be cited, but decides nothing alone. */
@@ -46,6 +47,10 @@ struct generation {
 };
 
 const struct generation *generation_find(int64_t capability);
+
+/* The capability of the model whose name `text` begins with, or 0. `name`, unless it is null, gets the name
+ * in its usual spelling and without its brand: "RTX 3060". */
+int gpu_identify(const char *text, struct text *name);
 
 enum symptom {
     SYMPTOM_REFUSAL = 1, /* NOT_SUPPORTED or a bad value */
