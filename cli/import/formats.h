@@ -30,8 +30,6 @@ const char *formats_search(struct reading *reading, int descriptor);
 
 /* A status by its name or in CUDA's or cuBLAS's words. Also sets the failure's library. */
 bool scan_status(const char **at, struct failure *failure);
-/* The number that the library returned, or 0 where that depends on a version that is not known. */
-int64_t failure_status_number(const struct reading *reading, const struct failure *failure);
 
 /* A type as any framework spells it. TYPE_NONE if there is none. */
 int64_t scan_type(const char **at);

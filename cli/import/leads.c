@@ -360,8 +360,18 @@ static void lead_by_warnings(struct reading *reading, const struct failure *end)
         reading->leads[i].confidence = POSSIBLE;
 }
 
+static void lead_by_message(struct reading *reading, const struct message *message)
+{
+    char buffer[NOTE_SIZE];
+    struct text why = TEXT_OVER(buffer);
+    message_explain(message, &why);
+    reading_lead(reading, message_cause(message->kind), message_confidence(message->kind), "%s", buffer);
+}
+
 void leads_find(struct reading *reading)
 {
+    for (size_t i = 0; i < reading->message_count; i++)
+        lead_by_message(reading, &reading->messages[i]);
     const struct failure *end = reading->failures + reading->failure_count - reading->layer_count;
     reading->has_only_warnings = end > reading->failures && !reading->lead_count;
     const struct generation *generation = generation_find(reading->capability);

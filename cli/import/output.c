@@ -1,9 +1,9 @@
 #include "cli/import/output.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "cli/import/formats.h"
 #include "cli/import/leads.h"
 #include "cli/render/colour.h"
 #include "cli/render/json.h"

@@ -138,6 +138,17 @@ void failure_set_api(struct failure *failure, const char *api)
                                                             : LIBRARY_CUDART;
 }
 
+void reading_message(struct reading *reading, enum message_kind kind, const char *first, const char *second)
+{
+    for (size_t i = 0; i < reading->message_count; i++)
+        if (reading->messages[i].kind == kind)
+            return;
+    struct message *message = &reading->messages[reading->message_count++];
+    message->kind = kind;
+    text_copy(message->details[0], MESSAGE_DETAIL_SIZE, first);
+    text_copy(message->details[1], MESSAGE_DETAIL_SIZE, second);
+}
+
 void reading_lead(struct reading *reading, enum cause cause, enum confidence confidence, const char *format,
                   ...)
 {

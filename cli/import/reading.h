@@ -3,10 +3,12 @@
 #define CLI_IMPORT_READING_H
 
 #include "cli/import/scan.h"
+#include "verdict/tables/messages.h"
 #include "verdict/verdict.h"
 
 #define FAILURES_MAX 256
 #define LAYERS_MAX 128
+#define XIDS_MAX 16
 #define LEADS_MAX 32
 #define IMPORTED_SPEC_SIZE 512
 
@@ -35,6 +37,7 @@ struct failure {
     struct word place; /* the framework's operator or function */
     struct status status;
     int64_t number;      /* the status as the text prints it; 0 if it does not */
+    int signal;          /* that ended the process inside this call, which then has no status */
     enum call_kind kind; /* may be known without the sizes */
     int64_t type;
     char spec[IMPORTED_SPEC_SIZE];
@@ -62,6 +65,12 @@ struct reading {
     struct failure open[LIBRARY_KIND_COUNT], *latest;
     uint64_t told;
 
+    struct message messages[MESSAGE_KIND_COUNT]; /* the first of each kind, in the text's order */
+    size_t message_count;
+    int64_t xids[XIDS_MAX]; /* the same for the errors in the kernel's log */
+    size_t xid_count;
+    bool uses_memory_pools; /* the text names cudaMallocAsync or a relative */
+
     struct lead leads[LEADS_MAX];
     size_t lead_count;
     bool has_only_warnings; /* set with the leads: the framework got past every failure */
@@ -82,6 +91,9 @@ void reading_tell(struct reading *reading, const struct failure *failure);
 bool failure_set_spec(struct failure *failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Also sets the library and the kind, as far as the name tells them. */
 void failure_set_api(struct failure *failure, const char *api);
+/* The number that the library returned, or 0 where that depends on a version that is not known. */
+int64_t failure_status_number(const struct reading *reading, const struct failure *failure);
+void reading_message(struct reading *reading, enum message_kind kind, const char *first, const char *second);
 /* Closes the open failures, as at the end of a file. */
 void reading_close(struct reading *reading);
 

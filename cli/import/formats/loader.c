@@ -37,22 +37,20 @@ static bool is_driver(const struct word *name)
 static void lead_to_absence(struct reading *reading, const struct word *name, bool is_fatal)
 {
     if (is_driver(name))
-        reading_lead(reading, CAUSE_NO_DRIVER, LIKELY, "the driver's library, %s, was not found", name->text);
+        reading_message(reading, MESSAGE_DRIVER_NOT_LOADED, name->text, "");
+    else if (!is_fatal)
+        reading_message(reading, MESSAGE_LIBRARY_WARNED_OF, name->text, "");
+    else if (strcasestr(name->text, "cudnn"))
+        reading_message(reading, MESSAGE_CUDNN_NOT_LOADED, name->text, "");
     else
-        reading_lead(reading, CAUSE_MISSING_SUBLIBRARY,
-                     is_fatal && strcasestr(name->text, "cudnn") ? LIKELY : POSSIBLE,
-                     "%s could not be loaded: that release is not installed, or not on the library path%s",
-                     name->text, is_fatal ? "" : "; TensorFlow only warns of this");
+        reading_message(reading, MESSAGE_LIBRARY_NOT_LOADED, name->text, "");
 }
 
 static bool lead_to_mixture(struct reading *reading, const struct word *name)
 {
     if (is_driver(name))
         return false;
-    reading_lead(
-        reading, CAUSE_MIXED_LIBRARIES, LIKELY,
-        "the loader missed a symbol in linking %s, as it does when libraries are from different releases",
-        name->text);
+    reading_message(reading, MESSAGE_SYMBOL_MISSING, name->text, "");
     return true;
 }
 
@@ -103,8 +101,7 @@ static bool read_cudnn_part(struct reading *reading, const struct format *format
 {
     (void)format;
     if (!ahead(*at, SYMBOL_REACH, "undefined symbol"))
-        reading_lead(reading, CAUSE_MISSING_SUBLIBRARY, LIKELY,
-                     "cuDNN says that it could not load one of its parts, or a library that the part needs");
+        reading_message(reading, MESSAGE_CUDNN_PART_NOT_LOADED, "", "");
     return true;
 }
 
