@@ -263,7 +263,7 @@ static void remark_on_limits(struct replay *replay)
     if (incident && !replay->rig.libraries.may_use_paths && says_something(&replay->attempt))
         note_add(&replay->remarks, "default-libraries",
                  "the log is a bundle or not your own, so no library was loaded from a path that it names");
-    if (incident && text_starts_with(incident->call.shape->api, "cudnnBackend") && replay->plan.entry)
+    if (incident && call_does(&incident->call, ACTION_BACKEND) && replay->plan.entry)
         note_add(
             &replay->remarks, "legacy-api",
             "the job used cuDNN's backend API; replay uses the legacy API, which may choose another engine");

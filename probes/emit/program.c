@@ -85,7 +85,7 @@ static const char *const element_types[TYPE_COUNT] = {
 static const char *element_type(const struct function *entry, bool is_scalar)
 {
     bool is_typed = entry->library == LIBRARY_CUBLAS && entry->variant != TYPE_NONE &&
-                    (is_scalar || !entry_takes(entry, "typea"));
+                    (is_scalar || !function_takes(entry, "typea"));
     return is_typed ? element_types[entry->variant] : "void";
 }
 
@@ -152,14 +152,14 @@ static void declare_buffer(struct script *script, enum operand operand, const st
 static void declare_half_gemm(FILE *out, const struct function *entry)
 {
     const char *size = entry->flags & FUNCTION_WIDE ? "int64_t" : "int";
-    const char *stride = entry_takes(entry, "stridea") ? ", long long" : "";
+    const char *stride = function_takes(entry, "stridea") ? ", long long" : "";
     fprintf(out,
             "#ifndef __cplusplus\n#define __half unsigned short\n"
             "cublasStatus_t %s(cublasHandle_t, cublasOperation_t, cublasOperation_t, %s, %s, %s,\n"
             "    const void *, const void *, %s%s, const void *, %s%s, const void *, void *, %s%s%s%s);\n"
             "#endif\n\n",
             entry->name, size, size, size, size, stride, size, stride, size, stride,
-            entry_takes(entry, "batch") ? ", " : "", entry_takes(entry, "batch") ? size : "");
+            function_takes(entry, "batch") ? ", " : "", function_takes(entry, "batch") ? size : "");
 }
 
 static void print_head(FILE *out, const struct plan *plan, bool checks_numbers)

@@ -4,15 +4,6 @@
 
 #include "record/call/spec.h"
 
-bool entry_takes(const struct function *entry, const char *role)
-{
-    size_t length = strlen(role);
-    for (const char *at = entry->signature; (at = strstr(at, role)); at += length)
-        if ((at == entry->signature || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-            return true;
-    return false;
-}
-
 static bool are_ints(const int64_t *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -33,12 +24,12 @@ static bool types_fit(const struct function *entry, const struct call *call)
 {
     const struct gemm *gemm = &call->gemm;
     int64_t named = entry->variant;
-    if (entry_takes(entry, "compute"))
+    if (function_takes(entry, "compute"))
         return true;
     if (call->algo != ALGO_DEFAULT || call->math == MATH_FAST_F16 || call->math == MATH_FAST_BF16 ||
         call->compute != (named == TYPE_F16 ? TYPE_F16 : type_usual_compute(named)))
         return false;
-    return entry_takes(entry, "typea") ||
+    return function_takes(entry, "typea") ||
            (gemm->a.type == named && gemm->b.type == named && gemm->c.type == named);
 }
 
@@ -52,11 +43,11 @@ static bool fits_gemm(const struct function *entry, const struct call *call)
         return false;
     if (entry == &functions[FUNCTION_cublasLtMatmul])
         return !gemm->vector && are_ints(sizes, 1) && !IS_FOREIGN(call->activation);
-    int64_t batching = entry_takes(entry, "stridea") ? BATCHING_STRIDED
-                       : entry_takes(entry, "batch") ? BATCHING_POINTERS
-                                                     : BATCHING_NONE;
-    return entry->library == LIBRARY_CUBLAS && entry_takes(entry, "lda") && !needs_lt(call) &&
-           entry_takes(entry, "incx") == (gemm->vector != 0) && (!gemm->vector || gemm->n == 1) &&
+    int64_t batching = function_takes(entry, "stridea") ? BATCHING_STRIDED
+                       : function_takes(entry, "batch") ? BATCHING_POINTERS
+                                                        : BATCHING_NONE;
+    return entry->library == LIBRARY_CUBLAS && function_takes(entry, "lda") && !needs_lt(call) &&
+           function_takes(entry, "incx") == (gemm->vector != 0) && (!gemm->vector || gemm->n == 1) &&
            batching == gemm->batching && types_fit(entry, call) &&
            (entry->flags & FUNCTION_WIDE || are_ints(sizes, COUNT_OF(sizes)));
 }
@@ -68,8 +59,8 @@ bool conv_is_fused(const struct call *call)
 
 static bool fits_conv(const struct function *entry, const struct call *call)
 {
-    return entry->class == CLASS_AUTOTUNED && entry_takes(entry, "convdesc") &&
-           entry->variant == call->conv.direction && entry_takes(entry, "bias") == conv_is_fused(call);
+    return entry->class == CLASS_AUTOTUNED && function_takes(entry, "convdesc") &&
+           entry->variant == call->conv.direction && function_takes(entry, "bias") == conv_is_fused(call);
 }
 
 static bool fits_copy(const struct function *entry, const struct copy *copy)
@@ -80,9 +71,9 @@ static bool fits_copy(const struct function *entry, const struct copy *copy)
         return copy->depth != 1 && copy->kind != COPY_PEER;
     if (entry == &functions[FUNCTION_cudaMemcpyPeer])
         return copy->kind == COPY_PEER && copy_is_linear(copy);
-    return entry_takes(entry, "bytes") && !strchr(entry->signature, '_') && copy->depth == 1 &&
-           (copy->height == 1 || entry_takes(entry, "height")) &&
-           (entry_takes(entry, "kind") ? copy->kind != COPY_PEER : entry->variant == copy->kind);
+    return function_takes(entry, "bytes") && !strchr(entry->signature, '_') && copy->depth == 1 &&
+           (copy->height == 1 || function_takes(entry, "height")) &&
+           (function_takes(entry, "kind") ? copy->kind != COPY_PEER : entry->variant == copy->kind);
 }
 
 bool entry_fits(const struct function *entry, const struct call *call)
@@ -97,14 +88,21 @@ bool entry_fits(const struct function *entry, const struct call *call)
 static bool is_mainstream(const struct function *entry)
 {
     return entry->library != LIBRARY_DRIVER && !(entry->flags & FUNCTION_PER_THREAD) &&
-           !strstr(entry->name, "3m") && (!entry_takes(entry, "typea") || entry_takes(entry, "compute"));
+           entry->action != ACTION_MULTIPLY_3M &&
+           (!function_takes(entry, "typea") || function_takes(entry, "compute"));
+}
+
+/* The same function, or its form with 64-bit sizes. */
+static bool is_twin(const struct function *entry, const struct function *other)
+{
+    return entry->action == other->action && entry->variant == other->variant &&
+           strcmp(entry->signature, other->signature) == 0;
 }
 
 const struct function *entry_for(const struct call *call, const struct function *except)
 {
     for (const struct function *entry = functions; entry < functions + FUNCTION_COUNT; entry++)
-        if (is_mainstream(entry) && !(except && text_starts_with(entry->name, except->name)) &&
-            entry_fits(entry, call))
+        if (is_mainstream(entry) && !(except && is_twin(entry, except)) && entry_fits(entry, call))
             return entry;
     return NULL;
 }
@@ -131,7 +129,7 @@ struct plan plan_of_incident(const struct incident *incident)
     const struct function *own = incident->call.shape->function;
     struct call call = incident->model;
     /* A backend engine's index is no legacy algorithm's number. */
-    if (call.kind == CALL_CONV && !(own && entry_takes(own, "convdesc")))
+    if (call.kind == CALL_CONV && !(own && function_takes(own, "convdesc")))
         call.algo = ALGO_DEFAULT;
     struct plan plan = plan_of(&call);
     if (own && entry_fits(own, &call))

@@ -29,8 +29,6 @@ const char *plan_obstacle(const struct plan *plan);
 bool entry_fits(const struct function *entry, const struct call *call);
 /* The first that fits, other than `except` and its twins. Null if none does. */
 const struct function *entry_for(const struct call *call, const struct function *except);
-/* Whether its signature has this role. */
-bool entry_takes(const struct function *entry, const char *role);
 
 bool conv_is_fused(const struct call *call);
 bool tensor_is_packed(const struct tensor *tensor, bool channels_last);

@@ -122,7 +122,8 @@ void script_gemm(struct script *script)
         {"stridec", number(gemm->c.stride)},
         {"incx", number(gemm->b.inc)},
         {"incy", number(gemm->c.inc)},
-        {"compute", entry_takes(script->plan->entry, "compute") ? cublas_compute(script, false) : NO_POINTER},
+        {"compute",
+         function_takes(script->plan->entry, "compute") ? cublas_compute(script, false) : NO_POINTER},
         {"algo", call->algo == ALGO_DEFAULT ? CONSTANT(CUBLAS_GEMM_DEFAULT)
                                             : spelled(call->algo, "(cublasGemmAlgo_t)%d", (int)call->algo)},
     };

@@ -41,6 +41,11 @@ static inline struct status call_status(const struct logged_call *call)
 /* CLASS_CONTEXT for a function that this release does not hook. */
 enum function_class call_class(const struct logged_call *call);
 
+static inline bool call_does(const struct logged_call *call, enum function_action action)
+{
+    return call->shape->function && call->shape->function->action == action;
+}
+
 enum log_depth {
     LOG_SUMMARY, /* the header, the libraries, the incident table and how many calls there were */
     LOG_WHOLE,

@@ -15,12 +15,12 @@ static struct site *sites[FUNCTION_COUNT];
 static uint32_t thunks_used;
 static uint64_t unwrapped;
 
-#define HOOK(name, library, class, family, ...) extern const struct handler family##_handler;
+#define HOOK(name, library, class, action, family, ...) extern const struct handler family##_handler;
 #include "record/vendor/functions.def"
 #undef HOOK
 
 static const struct handler *const handlers[FUNCTION_COUNT] = {
-#define HOOK(name, library, class, family, ...) &family##_handler,
+#define HOOK(name, library, class, action, family, ...) &family##_handler,
 #include "record/vendor/functions.def"
 #undef HOOK
 };

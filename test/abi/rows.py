@@ -82,6 +82,7 @@ class Row:
     name: str
     library: str
     function_class: str
+    action: str
     handler: str
     variant: str
     flags: str

@@ -165,7 +165,7 @@ static bool was_freed_meanwhile(const struct log *log, const struct ledger_entry
             continue;
         bool may_overtake =
             block->kind == MEMORY_MAPPED ||
-            (strstr(call->shape->api, "Async") && call->record.stream != pointer->call->record.stream);
+            (call_does(call, ACTION_FREE_IN_STREAM) && call->record.stream != pointer->call->record.stream);
         return may_overtake &&
                find(finding, CAUSE_FREED_BUFFER, POSSIBLE, "operand-freed-meanwhile",
                     "%s was then freed by %s (call %" PRIu64 "), which does not wait for this call's stream",
@@ -229,7 +229,7 @@ static void note_use(struct finding *finding, const struct pointer *pointer)
     finding->seq = pointer->seq;
     /* The backend takes no size for its workspace, so the buffer alone says how much the job gave. */
     finding->is_plans_workspace =
-        pointer->operand == OPERAND_WORKSPACE && text_starts_with(pointer->call->shape->api, "cudnnBackend");
+        pointer->operand == OPERAND_WORKSPACE && call_does(pointer->call, ACTION_BACKEND);
 }
 
 void operands_check_queued(const struct incident *incident, const struct logged_call *call, uint64_t seq,
@@ -327,8 +327,8 @@ static bool check_one(const struct incident *incident, const struct pointer *poi
 /* A memset has no model, and a free uses its block without touching a byte. */
 static void describe_unmodelled(const struct incident *incident, struct pointer *pointer)
 {
-    const struct function *function = incident->call.shape->function;
-    bool frees_device = call_class(&incident->call) == CLASS_FREE && !strstr(function->name, "Host");
+    bool frees_device =
+        call_class(&incident->call) == CLASS_FREE && !call_does(&incident->call, ACTION_FREE_PINNED);
     if (pointer->operand != OPERAND_A)
         return;
     pointer->name = frees_device ? "the address" : "the destination";

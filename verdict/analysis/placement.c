@@ -44,7 +44,7 @@ const struct ledger_entry *ledger_just_before(const struct log *log, uint64_t ad
 static const char *unusual_freer(const struct log *log, uint64_t seq)
 {
     for (const struct logged_call *call = log->calls; call < log->calls + log->call_count; call++)
-        if (call->seq == seq && (strstr(call->shape->api, "Reset") || strstr(call->shape->api, "Unregister")))
+        if (call->seq == seq && (call_does(call, ACTION_RESET_DEVICE) || call_does(call, ACTION_UNREGISTER)))
             return call->shape->api;
     return NULL;
 }

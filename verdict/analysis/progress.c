@@ -51,7 +51,7 @@ static void add_work(struct progress *progress, const struct logged_call *call, 
 /* Marks reach the log a moment late, so a synchronisation can know better. */
 static void add_wait(struct progress *progress, const struct logged_call *call)
 {
-    bool whole_device = call_class(call) == CLASS_SYNC_DEVICE || strstr(call->shape->api, "Reset");
+    bool whole_device = call_class(call) == CLASS_SYNC_DEVICE || call_does(call, ACTION_RESET_DEVICE);
     if (!whole_device && call_class(call) != CLASS_SYNC_STREAM)
         return;
     for (struct stream_progress *stream = progress->streams; stream < progress->streams + progress->count;

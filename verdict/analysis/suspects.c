@@ -104,12 +104,12 @@ static int rank_of(struct lineup *lineup, const struct logged_call *call, uint64
 
 static bool is_graph_launch(const struct logged_call *call)
 {
-    return strstr(call->shape->api, "GraphLaunch") != NULL;
+    return call_does(call, ACTION_LAUNCH_GRAPH);
 }
 
 bool is_transfer(const struct logged_call *call)
 {
-    return call->shape->kind == CALL_COPY || strstr(call->shape->api, "Memset");
+    return call->shape->kind == CALL_COPY || call_does(call, ACTION_MEMSET);
 }
 
 static void add(struct lineup *lineup, const struct logged_call *call, uint64_t ran_at)
@@ -128,13 +128,23 @@ static void add(struct lineup *lineup, const struct logged_call *call, uint64_t 
     lineup->candidates[lineup->count++] = (struct candidate){call, ran_at, rank};
 }
 
-/* The latest call before `later` that made what `later` names, if it has `part` in its name. */
+static bool instantiates_graph(const struct logged_call *call)
+{
+    return call_does(call, ACTION_INSTANTIATE_GRAPH);
+}
+
+static bool ends_capture(const struct logged_call *call)
+{
+    return call_class(call) == CLASS_CAPTURE_END;
+}
+
+/* The latest call before `later` that made what `later` names, and is of the kind sought. */
 static const struct logged_call *maker_of(const struct log *log, const struct logged_call *later,
-                                          const char *part)
+                                          bool (*is_sought)(const struct logged_call *))
 {
     for (const struct logged_call *call = later; call && call-- > log->calls;)
         if (call->record.operands[OPERAND_B] == later->record.operands[OPERAND_A] && !call->record.status &&
-            strstr(call->shape->api, part))
+            is_sought(call))
             return call;
     return NULL;
 }
@@ -143,7 +153,7 @@ static const struct logged_call *maker_of(const struct log *log, const struct lo
 static bool add_captured(struct lineup *lineup, const struct logged_call *launch)
 {
     const struct log *log = &lineup->incident->log;
-    const struct logged_call *end = maker_of(log, maker_of(log, launch, "GraphInstantiate"), "EndCapture");
+    const struct logged_call *end = maker_of(log, maker_of(log, launch, instantiates_graph), ends_capture);
     for (const struct logged_call *call = end; call && call-- > log->calls;) {
         if (call->record.stream != end->record.stream || call->record.status || !call->shape->function)
             continue;

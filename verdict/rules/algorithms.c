@@ -119,8 +119,8 @@ bool rule_algorithm_refused(const struct triage *triage)
 
 bool rule_nothing_offered(const struct triage *triage)
 {
-    bool was_refused = triage->status.meaning == MEANING_NOT_SUPPORTED &&
-                       strstr(triage->call->shape->api, "AlgoGetHeuristic");
+    bool was_refused =
+        triage->status.meaning == MEANING_NOT_SUPPORTED && call_does(triage->call, ACTION_OFFER_ALGORITHMS);
     if (fact_value(triage->facts, FACT_FOUND_NOTHING) != 1 && !was_refused)
         return false;
     if (triage->call->record.status)

@@ -73,7 +73,8 @@ static const char *gemm_type_fault(const struct triage *triage)
         return "one of the call's number types is none of those that products commonly take";
     if (!is_lt_call(triage) && (type_is_fp8(gemm->a.type) || gemm->c.type == TYPE_I8))
         return "only cuBLASLt multiplies FP8 or gives 8-bit results, and this call is cuBLAS's";
-    if (is_fast && strstr(triage->call->shape->api, "Ex") &&
+    const struct function *function = triage->call->shape->function;
+    if (is_fast && function && function_takes(function, "typea") &&
         (gemm->a.type == TYPE_I8 || gemm->a.type == TYPE_F64))
         return "the fast compute types are for f32 inputs";
     if (gemm->scale_type == TYPE_NONE || gemm->scale_type == model->compute ||

@@ -1,6 +1,4 @@
 /* A free that was refused. */
-#include <string.h>
-
 #include "verdict/analysis/operands.h"
 #include "verdict/analysis/placement.h"
 #include "verdict/rules/rules.h"
@@ -8,7 +6,7 @@
 static bool blame_live_block(const struct triage *triage, const struct ledger_entry *block, uint64_t address)
 {
     struct block_text described = block_text(triage->log, block, triage->call->seq);
-    bool frees_pinned = strstr(triage->call->shape->api, "Host") != NULL;
+    bool frees_pinned = call_does(triage->call, ACTION_FREE_PINNED);
     if (address != block->address)
         BECAUSE(triage, "free-inside-block",
                 "the address is %s into %s, and only a block's start can be freed",

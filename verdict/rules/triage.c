@@ -73,7 +73,7 @@ bool is_lt_call(const struct triage *triage)
 
 bool is_backend_call(const struct triage *triage)
 {
-    return text_starts_with(triage->call->shape->api, "cudnnBackend");
+    return call_does(triage->call, ACTION_BACKEND);
 }
 
 int64_t gpu_capability(const struct triage *triage)
