@@ -1,7 +1,10 @@
 """Logs and bundles of every released format must open, whole, for ever. Never regenerate these files.
 
-Format 1 holds two ranks on the simulated device. One recovers from a failed allocation, passes a bad leading
-dimension on two threads, and ends on a kernel's fault. The other has a convolution fail.
+All come from the simulated device.
+  format-1          two ranks. One recovers from a failed allocation, passes a bad leading dimension on two
+                    threads, and ends on a kernel's fault. The other has a convolution fail
+  format-N-history  a bundle of `history story=sides` as rank 0, and `history story=graph` as rank 1
+  format-N-traced   the folder that `history copies=4300` left under --trace
 """
 
 import json
@@ -10,7 +13,9 @@ from pathlib import Path
 
 import pytest
 
-FORMAT_1 = Path(__file__).with_name("format-1.tar.gz")
+STORED = Path(__file__).parent
+FORMAT_1 = STORED / "format-1.tar.gz"
+VERSIONS = [1]
 
 
 @pytest.fixture(params=["bundle", "folder"])
@@ -53,3 +58,31 @@ def test_shapes(site, stored):
     assert counts["gemm m=4 n=3 k=2 type=f32 lda=3"] == (0, 2)
     assert counts["conv x=2x3x8x8 w=4x3x3x3 pad=1x1 type=f32 algo=0"] == (0, 1)
     assert counts["copy bytes=262144 kind=h2d"] == (3, 0)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("bundled_again", [False, True], ids=["as stored", "bundled again"])
+def test_side_operands_and_captured_calls(site, version, bundled_again):
+    path = STORED / f"format-{version}-history.tar.gz"
+    if bundled_again:
+        site.read("bundle", "-o", "again.tar.gz", path)
+        path = site.folder / "again.tar.gz"
+    scalar, graph = sorted(site.incidents(path), key=lambda incident: incident["call"]["time"])[:2]
+    assert (scalar["cause"], graph["cause"]) == ("freed-buffer", "freed-buffer")
+    assert any("alpha is at the start of a block of 4 bytes" in note["text"] for note in scalar["evidence"])
+    product = graph["suspects"][0]
+    assert (product["api"], product["m"], product["seq"]) == ("cublasSgemm_v2", 77777, 14)
+    assert "kkkkkkkk_end" in [call.get("kernel") for call in graph["suspects"]]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_trace_and_shapes_that_the_dictionary_had_no_room_for(site, version):
+    with tarfile.open(STORED / f"format-{version}-traced.tar.xz") as archive:
+        archive.extractall(site.folder)
+    assert [call["bytes"] for call in site.calls("cudaMemcpyAsync")] == [*range(1, 4301)]
+    assert json.loads(site.read("shapes", "--json"))["uncounted"] > 2000
+
+    site.read("bundle", "-o", "rings.tar.gz")
+    sizes = [call["bytes"] for call in site.log("rings.tar.gz") if call["api"] == "cudaMemcpyAsync"]
+    assert len(sizes) > 2000
+    assert sizes == [*range(4301 - len(sizes), 4301)]

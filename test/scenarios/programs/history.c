@@ -1,0 +1,155 @@
+/* Jobs whose story needs more than the 64 bytes of a call's record.
+ *   shapes=N     first, N products of different sizes
+ *   copies=N     first, N copies of different sizes
+ *   story=sides  a product reads alpha from device memory that was freed
+ *   story=graph  a graph is launched until its capture has left the ring, and again once its input is freed
+ *   story=hang   the same graph, whose last launch is followed by a kill
+ *   story=sizes  a launch through each entry point, and then one whose block is too large
+ *   story=names  a product reads freed memory, and `launches` kernels follow it
+ *   name=N       how long the kernel's name is
+ *   launches=N */
+#include "test/scenarios/common/job.h"
+#include "test/scenarios/common/options.h"
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(function, ...) require(#function, function(__VA_ARGS__))
+#define REQUIRE_OF_DRIVER(function, ...) \
+    require(#function, ((__typeof__(function) *)driver_function(#function))(__VA_ARGS__))
+
+enum { FLOATS = 1 << 20, MORE_THAN_A_RING = 4200 };
+
+/* What nvcc's start-up code calls. Its header is for that code alone. */
+void __cudaRegisterFunction(void **module, const char *host_function, char *device_function, const char *name,
+                            int thread_limit, uint3 *thread, uint3 *block, dim3 *block_size, dim3 *grid_size,
+                            int *warp_size);
+void **__cudaRegisterFatBinary(void *image);
+
+static const float one = 1, zero = 0;
+static cublasHandle_t handle;
+static cudaStream_t stream;
+static float *a, *b, *c;
+static char kernel, image[64];
+static char *kernel_name;
+
+static void *driver_function(const char *name)
+{
+    void *function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
+    if (!function)
+        abort();
+    return function;
+}
+
+/* The kernel has no code. Its name ends in "_end", so that a test can tell whether it was cut. */
+static void register_kernel(size_t length)
+{
+    kernel_name = calloc(length + 1, 1);
+    memset(kernel_name, 'k', length);
+    strcpy(kernel_name + length - strlen("_end"), "_end");
+    __cudaRegisterFunction(__cudaRegisterFatBinary(image), &kernel, kernel_name, kernel_name, -1, NULL, NULL,
+                           NULL, NULL, NULL);
+}
+
+static void multiply(int m, const float *alpha, const float *input, const float *beta)
+{
+    REQUIRE(cublasSgemm, handle, CUBLAS_OP_N, CUBLAS_OP_N, m, 1, 2, alpha, input, m, b, 2, beta, c, m);
+}
+
+static void launch(unsigned blocks)
+{
+    REQUIRE(cudaLaunchKernel, &kernel, (dim3){blocks, 2, 3}, (dim3){32, 4, 1}, NULL, 256, stream);
+}
+
+static void free_a_scalar(void)
+{
+    float *alpha = device_floats(1), *beta = device_floats(1);
+    REQUIRE(cublasSetPointerMode, handle, CUBLAS_POINTER_MODE_DEVICE);
+    REQUIRE(cudaFree, alpha);
+    multiply(77, alpha, a, beta);
+}
+
+static void free_a_graphs_input(void)
+{
+    float *input = device_floats(FLOATS);
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    REQUIRE(cudaStreamBeginCapture, stream, cudaStreamCaptureModeGlobal);
+    launch(5);
+    multiply(77777, &one, input, &zero);
+    REQUIRE(cudaStreamEndCapture, stream, &graph);
+    REQUIRE(cudaGraphInstantiateWithFlags, &executable, graph, 0);
+    REQUIRE(cudaGraphLaunch, executable, stream);
+    for (int i = 0; i < MORE_THAN_A_RING; i++)
+        REQUIRE(cudaStreamSynchronize, stream);
+    REQUIRE(cudaFree, input);
+    REQUIRE(cudaGraphLaunch, executable, stream);
+}
+
+static void launch_in_every_way(void)
+{
+    CUmodule module;
+    CUfunction function;
+    launch(1);
+    const cudaLaunchConfig_t runtime_config = {{2, 3, 4}, {5, 6, 7}, 8, stream, NULL, 0};
+    REQUIRE(cudaLaunchKernelExC, &runtime_config, &kernel, NULL);
+    REQUIRE_OF_DRIVER(cuModuleLoadData, &module, image);
+    REQUIRE_OF_DRIVER(cuModuleGetFunction, &function, module, kernel_name);
+    REQUIRE_OF_DRIVER(cuLaunchKernel, function, 3, 4, 5, 6, 7, 8, 9, stream, NULL, NULL);
+    CUlaunchConfig driver_config;
+    /* Its padding is not part of any size. */
+    memset(&driver_config, 0xff, sizeof driver_config);
+    driver_config.gridDimX = 2147483647, driver_config.gridDimY = 65535, driver_config.gridDimZ = 6;
+    driver_config.blockDimX = 7, driver_config.blockDimY = 8, driver_config.blockDimZ = 9;
+    driver_config.sharedMemBytes = 10;
+    driver_config.hStream = stream;
+    driver_config.attrs = NULL;
+    driver_config.numAttrs = 0;
+    REQUIRE_OF_DRIVER(cuLaunchKernelEx, &driver_config, function, NULL, NULL);
+    succeeded("cudaLaunchKernel", cudaLaunchKernel(&kernel, (dim3){1, 70000, 1}, (dim3){100000, 1, 300}, NULL,
+                                                   (size_t)1 << 33, stream));
+}
+
+static void free_an_input(void)
+{
+    float *input = device_floats(FLOATS);
+    REQUIRE(cudaFree, input);
+    multiply(77777, &one, input, &zero);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    options_parse(argv, "shapes copies story name launches");
+    register_kernel((size_t)option("name", 12));
+    a = device_floats(FLOATS);
+    b = device_floats(FLOATS);
+    c = device_floats(FLOATS);
+    REQUIRE(cudaStreamCreate, &stream);
+    REQUIRE(cublasCreate, &handle);
+    REQUIRE(cublasSetStream, handle, stream);
+    for (int m = 1; m <= option("shapes", 0); m++)
+        multiply(m, &one, a, &zero);
+    for (int bytes = 1; bytes <= option("copies", 0); bytes++)
+        REQUIRE(cudaMemcpyAsync, c, a, bytes, cudaMemcpyDeviceToDevice, stream);
+    REQUIRE(cudaStreamSynchronize, stream);
+
+    if (option_is("story", "sides"))
+        free_a_scalar();
+    if (option_is("story", "graph") || option_is("story", "hang"))
+        free_a_graphs_input();
+    if (option_is("story", "sizes"))
+        launch_in_every_way();
+    if (option_is("story", "names"))
+        free_an_input();
+    for (int i = 1; i <= option("launches", 0); i++)
+        launch(i);
+    if (option_is("story", "hang"))
+        raise(SIGKILL);
+    REQUIRE(cudaStreamSynchronize, stream);
+    return 0;
+}
