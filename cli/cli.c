@@ -23,7 +23,8 @@ int next_option(const struct command *command, int count, char **arguments, cons
 {
     opterr = 0;
     char letters[32];
-    snprintf(letters, sizeof letters, "%s:h%s", in_order ? "+" : "", command->short_options ?: "");
+    const char *stop_at_operand = in_order ? "+" : "";
+    snprintf(letters, sizeof letters, "%s:h%s", stop_at_operand, command->short_options ?: "");
     int option = getopt_long(count, arguments, letters, options, NULL);
     if (option == 'h') {
         fputs(command->help, stdout);

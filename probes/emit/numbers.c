@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "probes/emit/sum.h"
 #include "probes/numbers/bound.h"
@@ -52,7 +53,7 @@ static const char gelu_source[] =
     "static double gelu(double x) /* with exp by squaring, to need no libm */\n"
     "{\n"
     "    if (fabs(x) > 8)\n"
-    "        return x > 0 ? x : 0;\n"
+    "        return MAX(x, 0);\n"
     "    double power = 1 - 1.5957691216 * (x + 0.044715 * x * x * x) / (1 << 24);\n"
     "    for (int i = 0; i < 24; i++)\n"
     "        power *= power;\n"
@@ -60,7 +61,7 @@ static const char gelu_source[] =
     "}\n\n";
 
 static const char verdict_source[] =
-    "        largest = size > largest ? size : largest;\n"
+    "        largest = MAX(size, largest);\n"
     "        if (excess > worst) {\n"
     "            worst = excess;\n"
     "            snprintf(message, sizeof message, \"number %lld is %.9g, not %.9g\", at, found, sum);\n"
@@ -172,9 +173,9 @@ static struct argument sign_of_term(const struct call *call)
 {
     if (call->kind != CALL_GEMM || !type_is_complex(call->gemm.c.type))
         return spelled(0, "%s", "");
-    return spelled(0, "((a_part & b_part)%s%s ? -1 : 1) * ",
-                   call->gemm.a.transpose == TRANSPOSE_C ? " ^ a_part" : "",
-                   call->gemm.b.transpose == TRANSPOSE_C ? " ^ b_part" : "");
+    const char *conjugate_a = call->gemm.a.transpose == TRANSPOSE_C ? " ^ a_part" : "";
+    const char *conjugate_b = call->gemm.b.transpose == TRANSPOSE_C ? " ^ b_part" : "";
+    return spelled(0, "((a_part & b_part)%s%s ? -1 : 1) * ", conjugate_a, conjugate_b);
 }
 
 static void print_terms(FILE *out, const struct call *call, const struct written_sum *sum)
@@ -311,6 +312,8 @@ void emit_number_check(struct script *script)
     for (int algo = 0; script->algo.variable && algo < CONV_ALGORITHMS; algo++)
         if (share_of_largest(call, algo) == 0)
             text_printf(&direct, "%s%s == %d", direct.length ? " || " : "", script->algo.text, algo);
-    script_line(script, "check_result(result, %s%s%.9g);", buffer, direct.length ? " ? 0 : " : "",
-                share_of_largest(call, script->algo.variable ? ALGO_DEFAULT : (int64_t)script->algo.value));
+    if (direct.length)
+        text_add(&direct, " ? 0 : ");
+    int64_t algo = script->algo.variable ? ALGO_DEFAULT : (int64_t)script->algo.value;
+    script_line(script, "check_result(result, %s%.9g);", buffer, share_of_largest(call, algo));
 }

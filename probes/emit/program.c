@@ -134,10 +134,12 @@ static void declare_buffer(struct script *script, enum operand operand, const st
     const struct plan *plan = script->plan;
     const char *name = operand_label(&plan->call, operand), *type = element_type(plan->entry, false);
     const char *constness = operand == OPERAND_C ? "" : "const ";
-    struct argument memory =
-        checks_numbers ? declare_checked(script, operand, buffer)
-                       : allocation(buffer->on_host ? "on_host" : "on_gpu", number(buffer->size).text,
-                                    plan->misalignment[operand], buffer->lead);
+    const char *allocator = buffer->on_host ? "on_host" : "on_gpu";
+    struct argument memory;
+    if (checks_numbers)
+        memory = declare_checked(script, operand, buffer);
+    else
+        memory = allocation(allocator, number(buffer->size).text, plan->misalignment[operand], buffer->lead);
     if (buffer->pitch)
         script_line(script, "%s%s **%s = (%s%s **)pointers(%s, %" PRId64 ", %" PRId64 ");", constness, type,
                     name, constness, type, memory.text, buffer->pitch, buffer->size / buffer->pitch);
@@ -153,13 +155,15 @@ static void declare_half_gemm(FILE *out, const struct function *entry)
 {
     const char *size = entry->flags & FUNCTION_WIDE ? "int64_t" : "int";
     const char *stride = function_takes(entry, "stridea") ? ", long long" : "";
+    struct argument batch = spelled(0, "%s", "");
+    if (function_takes(entry, "batch"))
+        batch = spelled(0, ", %s", size);
     fprintf(out,
             "#ifndef __cplusplus\n#define __half unsigned short\n"
             "cublasStatus_t %s(cublasHandle_t, cublasOperation_t, cublasOperation_t, %s, %s, %s,\n"
-            "    const void *, const void *, %s%s, const void *, %s%s, const void *, void *, %s%s%s%s);\n"
+            "    const void *, const void *, %s%s, const void *, %s%s, const void *, void *, %s%s%s);\n"
             "#endif\n\n",
-            entry->name, size, size, size, size, stride, size, stride, size, stride,
-            function_takes(entry, "batch") ? ", " : "", function_takes(entry, "batch") ? size : "");
+            entry->name, size, size, size, size, stride, size, stride, size, stride, batch.text);
 }
 
 static void print_head(FILE *out, const struct plan *plan, bool checks_numbers)
@@ -175,17 +179,23 @@ static void print_head(FILE *out, const struct plan *plan, bool checks_numbers)
     char buffer[SPEC_SIZE];
     struct text spec = TEXT_OVER(buffer);
     spec_format(&spec, &plan->call);
-    fprintf(
-        out,
-        "/* %s\n *\n * Written by `cutriage replay`. It makes this call on %s.\n *\n"
-        " *     nvcc -cudart shared repro.c%s -o repro && ./repro\n */\n"
-        "%s#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n%s\n#include <cuda_runtime.h>\n%s\n",
-        buffer,
-        checks_numbers
-            ? "generated operands, and exits with 1 if\n * a status says that it failed, or if the result is wrong"
-            : "operands of zeros, and exits with 1 if\n * a status says that it failed. It does not check the numbers",
-        libraries[plan->entry->library].link, checks_numbers ? "#include <math.h>\n" : "",
-        checks_numbers ? "#include <string.h>\n" : "", libraries[plan->entry->library].include);
+    fprintf(out, "/* %s\n *\n * Written by `cutriage replay`. It makes this call on ", buffer);
+    if (checks_numbers)
+        fputs("generated operands, and exits with 1 if\n"
+              " * a status says that it failed, or if the result is wrong.\n",
+              out);
+    else
+        fputs("operands of zeros, and exits with 1 if\n"
+              " * a status says that it failed. It does not check the numbers.\n",
+              out);
+    fprintf(out, " *\n *     nvcc -cudart shared repro.c%s -o repro && ./repro\n */\n",
+            libraries[plan->entry->library].link);
+    if (checks_numbers)
+        fputs("#include <math.h>\n", out);
+    fputs("#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n", out);
+    if (checks_numbers)
+        fputs("#include <string.h>\n", out);
+    fprintf(out, "\n#include <cuda_runtime.h>\n%s\n", libraries[plan->entry->library].include);
     if (plan->entry->library == LIBRARY_CUBLAS && plan->entry->variant == TYPE_F16)
         declare_half_gemm(out, plan->entry);
 }
@@ -197,10 +207,14 @@ static void print_helpers(FILE *out, const struct call *call, bool checks_number
     bool source_on_host = is_copy && buffer_of(call, OPERAND_A).on_host;
     bool destination_on_host = is_copy && buffer_of(call, OPERAND_B).on_host;
     fputs(check_source, out);
-    fputs(source_on_host && destination_on_host ? "" : device_source, out);
-    fputs(source_on_host || destination_on_host || has_pointers || checks_numbers ? host_source : "", out);
-    fputs(has_pointers || (call->kind == CALL_GEMM && call->gemm.device_scalars) ? upload_source : "", out);
-    fputs(has_pointers ? pointers_source : "", out);
+    if (!source_on_host || !destination_on_host)
+        fputs(device_source, out);
+    if (source_on_host || destination_on_host || has_pointers || checks_numbers)
+        fputs(host_source, out);
+    if (has_pointers || (call->kind == CALL_GEMM && call->gemm.device_scalars))
+        fputs(upload_source, out);
+    if (has_pointers)
+        fputs(pointers_source, out);
 }
 
 void emit_program(FILE *out, const struct plan *original, bool checks_numbers, const struct mismatch *known)

@@ -30,7 +30,9 @@ static void count_through(struct written_sum *sum, bool is_summed, const char *i
 static void step_by(char place[EXPRESSION_SIZE], const char *index, int64_t step)
 {
     struct text text = continued(place, " + ");
-    text_printf(&text, "%s%s%s", index, step == 1 ? "" : " * ", step == 1 ? "" : number(step).text);
+    text_add(&text, index);
+    if (step != 1)
+        text_printf(&text, " * %s", number(step).text);
 }
 
 int64_t sum_batch_start(const struct call *call, enum operand operand, int64_t batch)
@@ -52,12 +54,20 @@ static void place_matrix(const struct call *call, enum operand operand, const ch
     bool rows_are_lines = (matrix->transpose != TRANSPOSE_N) != (matrix->row_major != 0);
     char *place = sum->places[operand];
     int64_t start = sum_batch_start(call, operand, 0);
+    int64_t origin = start, row_step = 1, column_step = 1;
+    if (is_vector)
+        row_step = matrix->inc;
+    else if (rows_are_lines)
+        row_step = matrix->ld;
+    else
+        column_step = matrix->ld;
     /* As in BLAS, a negative increment starts from the far end. */
-    int64_t origin = start + (is_vector && matrix->inc < 0 ? gemm_span(gemm, operand) - 1 : 0);
+    if (is_vector && matrix->inc < 0)
+        origin += gemm_span(gemm, operand) - 1;
     if (origin)
         step_by(place, number(origin).text, 1);
-    step_by(place, row, is_vector ? matrix->inc : rows_are_lines ? matrix->ld : 1);
-    step_by(place, column, is_vector || rows_are_lines ? 1 : matrix->ld);
+    step_by(place, row, row_step);
+    step_by(place, column, column_step);
     if (gemm->batch > 1)
         step_by(place, "batch", sum_batch_start(call, operand, 1) - start);
 }
@@ -152,10 +162,13 @@ static void write_conv(const struct conv *conv, struct written_sum *sum)
 void sum_write(const struct call *call, struct written_sum *sum)
 {
     enum operand result = call_result_operand(call);
+    /* A backward pass multiplies by dy in place of the operand that it writes. */
+    enum operand left = result == OPERAND_A ? OPERAND_C : OPERAND_A;
+    enum operand right = result == OPERAND_B ? OPERAND_C : OPERAND_B;
     *sum = (struct written_sum){
         .elements.total = 1,
         .terms.total = 1,
-        .factors = {result == OPERAND_A ? OPERAND_C : OPERAND_A, result == OPERAND_B ? OPERAND_C : OPERAND_B},
+        .factors = {left, right},
     };
     if (call->kind == CALL_GEMM)
         write_gemm(call, sum);

@@ -125,7 +125,11 @@ int64_t bound_overflowing_type(const struct call *call, double factor, double su
     sum *= growth * (1 + fmin(bound_of(call, 1).of_sum, 1));
     if (may_transform(call) && sum > numbers_limit(factors))
         return factors;
-    return sum > numbers_limit(accumulator) ? accumulator : sum > numbers_limit(output) ? output : TYPE_NONE;
+    if (sum > numbers_limit(accumulator))
+        return accumulator;
+    if (sum > numbers_limit(output))
+        return output;
+    return TYPE_NONE;
 }
 
 bool bound_is_vacuous(const struct error_bound *bound)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/numbers/bound.h"
 #include "probes/numbers/place.h"
@@ -48,8 +49,7 @@ static bool load(struct judging *judging, int64_t batch, int64_t offset, double 
 {
     int64_t chunk = batch - batch % SOURCE_CHUNK, left = judging->batches - chunk;
     if (reference_has_failed(&judging->run) ||
-        (chunk != judging->chunk &&
-         !source_locate(judging->source, chunk, left < SOURCE_CHUNK ? left : SOURCE_CHUNK)))
+        (chunk != judging->chunk && !source_locate(judging->source, chunk, MIN(left, SOURCE_CHUNK))))
         return false;
     judging->chunk = chunk;
     return source_load(judging->source, batch, offset, 1, (struct destination){parts, 1, 1});
@@ -155,6 +155,16 @@ static bool allows_comparing(const struct call *call, const struct reference_res
            (result->outcome == REFERENCE_NON_FINITE && call->kind == CALL_GEMM);
 }
 
+/* Why finding no wrong element would prove nothing, or NULL. */
+static const char *weakness_of(const struct judging *judging)
+{
+    if (!judging->settled)
+        return "no element could be checked";
+    if (bound_is_vacuous(&judging->bound))
+        return "rounding in this type could explain any result";
+    return NULL;
+}
+
 static void conclude(const struct judging *judging, double share, struct comparison *comparison)
 {
     comparison->compared = judging->settled;
@@ -163,13 +173,15 @@ static void conclude(const struct judging *judging, double share, struct compari
     if (judging->settled)
         comparison->share =
             share * (double)judging->settled / (double)(judging->settled + judging->unsettled);
-    const char *weakness = !judging->settled ? "no element could be checked"
-                           : bound_is_vacuous(&judging->bound)
-                               ? "rounding in this type could explain any result"
-                               : NULL;
-    comparison->agreement = comparison->wrong ? DIFFERS : weakness ? INCONCLUSIVE : AGREES;
-    if (comparison->agreement == INCONCLUSIVE)
+    const char *weakness = weakness_of(judging);
+    if (comparison->wrong) {
+        comparison->agreement = DIFFERS;
+    } else if (weakness) {
+        comparison->agreement = INCONCLUSIVE;
         text_copy(comparison->detail, sizeof comparison->detail, weakness);
+    } else {
+        comparison->agreement = AGREES;
+    }
 }
 
 static void judge_all(struct judging *judging, struct reference_request request,

@@ -3,6 +3,7 @@
 #include "probes/numbers/lattice.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct term {
     int64_t step, least, most;
@@ -77,7 +78,7 @@ static enum meeting solve(const struct term *terms, int count, int64_t sum, int6
         most += terms[i].most * terms[i].step;
     }
     int64_t first = -floor_of(most - sum, terms->step), last = floor_of(sum - least, terms->step);
-    for (int64_t x = first > terms->least ? first : terms->least; x <= last && x <= terms->most; x++) {
+    for (int64_t x = MAX(first, terms->least); x <= last && x <= terms->most; x++) {
         enum meeting found = solve(terms + 1, count - 1, sum - x * terms->step, budget);
         if (found != APART)
             return found;

@@ -124,7 +124,11 @@ static enum meeting meets(const struct footprint *a, const struct footprint *b, 
 
 static enum overlap overlap_of(enum meeting meeting)
 {
-    return meeting == APART ? OVERLAP_NONE : meeting == MEET ? OVERLAP_FOUND : OVERLAP_UNDECIDED;
+    if (meeting == APART)
+        return OVERLAP_NONE;
+    if (meeting == MEET)
+        return OVERLAP_FOUND;
+    return OVERLAP_UNDECIDED;
 }
 
 static bool is_same(const struct footprint *a, const struct footprint *b)
@@ -202,10 +206,12 @@ enum overlap overlap_find(const struct reference_request *request, struct text *
     enum overlap found = search(&inquiry, &product, &other);
     free(inquiry.result.starts);
     const char *name = call_operand_name(call, other);
+    const char *overlapped = other == call_result_operand(call) ? "itself" : name;
     if (found == OVERLAP_UNREADABLE)
         text_printf(why, "the array of pointers to %s could not be read", name);
-    else if (found != OVERLAP_NONE)
-        text_printf(why, "the result %s %s", found == OVERLAP_FOUND ? "overlaps" : "may overlap",
-                    other == call_result_operand(call) ? "itself" : name);
+    else if (found == OVERLAP_FOUND)
+        text_printf(why, "the result overlaps %s", overlapped);
+    else if (found == OVERLAP_UNDECIDED)
+        text_printf(why, "the result may overlap %s", overlapped);
     return found;
 }

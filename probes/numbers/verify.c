@@ -63,15 +63,19 @@ static enum check report_mismatch(const struct findings *found)
     return CHECK_WRONG;
 }
 
+static const char *non_finite_name(double value)
+{
+    if (isnan(value))
+        return "NaN";
+    return value > 0 ? "Inf" : "-Inf";
+}
+
 static void report_non_finite(const struct findings *found, const char *outcome)
 {
     char buffer[256];
     struct text detail = TEXT_OVER(buffer);
     place_describe(&detail, found->call, found->result.batch, found->result.offset);
-    text_printf(&detail, " is %s, though every input is finite",
-                isnan(found->result.value) ? "NaN"
-                : found->result.value > 0  ? "Inf"
-                                           : "-Inf");
+    text_printf(&detail, " is %s, though every input is finite", non_finite_name(found->result.value));
     fact_add_text(found->facts, FACT_VERIFY_OUTCOME, outcome);
     fact_add_text(found->facts, FACT_VERIFY_DETAIL, buffer);
 }
@@ -90,10 +94,7 @@ static enum check explain_non_finite(const struct findings *found)
     const struct survey *inputs = &found->inputs;
     const struct call *call = found->call;
     if (comparison->reference.outcome == REFERENCE_NON_FINITE)
-        return report_overflow(found, "overflow",
-                               call->kind == CALL_GEMM
-                                   ? call->gemm.c.type
-                                   : conv_tensor(&call->conv, call_result_operand(call))->type);
+        return report_overflow(found, "overflow", call_result_type(call));
     double sum = comparison->wrong ? comparison->first.sum : inputs->largest_sum;
     int64_t type = bound_overflowing_type(call, inputs->largest_factor, sum / inputs->least_scaling);
     if (type != TYPE_NONE)
@@ -122,9 +123,11 @@ static enum check outcome_without_mismatch(const struct comparison *comparison)
 
 static enum check outcome_of_overlap(enum overlap overlap)
 {
-    return overlap == OVERLAP_FOUND        ? CHECK_OVERLAPPING
-           : overlap == OVERLAP_UNREADABLE ? CHECK_UNREADABLE
-                                           : CHECK_UNFINISHED;
+    if (overlap == OVERLAP_FOUND)
+        return CHECK_OVERLAPPING;
+    if (overlap == OVERLAP_UNREADABLE)
+        return CHECK_UNREADABLE;
+    return CHECK_UNFINISHED;
 }
 
 enum check verify_probe(struct text *facts, const struct verify_request *request)

@@ -46,7 +46,21 @@ static void view_filter(const struct conv *conv, const struct tensor *filter, st
     view_choose_order(view);
 }
 
-/* x[position * stride + tap * dilation - pad], or dy[(position + pad - tap * dilation) / stride]. */
+/* Along one axis an element is at (origin + position * position_step + tap * tap_step) / divisor. */
+struct sliding {
+    int64_t origin, position_step, tap_step, divisor;
+};
+
+static struct sliding sliding_along(const struct conv *conv, int axis)
+{
+    /* dy[(position + pad - tap * dilation) / stride] */
+    if (conv->direction == CONV_BACKWARD_DATA)
+        return (struct sliding){conv->pad[axis], 1, -conv->dilation[axis], conv->stride[axis]};
+    /* x[position * stride + tap * dilation - pad] */
+    return (struct sliding){-conv->pad[axis], conv->stride[axis], conv->dilation[axis], 1};
+}
+
+/* The elements of x, or of dy, that each tap of the filter meets at each position. */
 static void view_patches(const struct conv *conv, struct view *view)
 {
     bool from_y = conv->direction == CONV_BACKWARD_DATA;
@@ -61,11 +75,12 @@ static void view_patches(const struct conv *conv, struct view *view)
     view->batch_step = group_step(conv, image, 1);
     view->window_count = conv_spatial_rank(conv);
     for (int axis = 0; axis < view->window_count; axis++) {
-        axis_add(positions, other->dims[axis + 2], from_y ? 1 : conv->stride[axis], axis);
-        axis_add(taps, conv->w.dims[axis + 2], from_y ? -conv->dilation[axis] : conv->dilation[axis], axis);
+        struct sliding sliding = sliding_along(conv, axis);
+        axis_add(positions, other->dims[axis + 2], sliding.position_step, axis);
+        axis_add(taps, conv->w.dims[axis + 2], sliding.tap_step, axis);
         view->windows[axis] = (struct window){
-            .origin = from_y ? conv->pad[axis] : -conv->pad[axis],
-            .divisor = from_y ? conv->stride[axis] : 1,
+            .origin = sliding.origin,
+            .divisor = sliding.divisor,
             .size = image->dims[axis + 2],
             .stride = image->strides[axis + 2],
         };
@@ -76,7 +91,10 @@ static void view_tensor(const struct reference_run *run, enum operand operand, c
                         bool is_filter, struct view *view)
 {
     place(run, operand, tensor->type, view);
-    (is_filter ? view_filter : view_image)(&run->call->conv, tensor, view);
+    if (is_filter)
+        view_filter(&run->call->conv, tensor, view);
+    else
+        view_image(&run->call->conv, tensor, view);
 }
 
 static struct tensor broadcast_addend(const struct tensor *addend, const struct tensor *result)

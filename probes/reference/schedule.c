@@ -2,6 +2,7 @@
  * result, because that is where a short buffer shows. Large tiles then follow in order until time runs out.
  */
 #include <math.h>
+#include <sys/param.h>
 
 #include "probes/reference/tile.h"
 
@@ -32,12 +33,12 @@ struct schedule {
 
 static int64_t smaller(int64_t a, int64_t b)
 {
-    return a < b ? a : b;
+    return MIN(a, b);
 }
 
 static int64_t larger(int64_t a, int64_t b)
 {
-    return a > b ? a : b;
+    return MAX(a, b);
 }
 
 static double estimate_seconds(const struct product *product, struct tile_shape shape, int64_t depth)
@@ -210,7 +211,7 @@ void product_compute(struct reference_run *run, const struct product *product)
 {
     struct schedule schedule = {
         .run = run, .product = product, .seconds = fmax(run->request->seconds, 0) * USABLE_TIME};
-    size_t memory = run->request->memory_limit > LEAST_MEMORY ? run->request->memory_limit : LEAST_MEMORY;
+    size_t memory = MAX(run->request->memory_limit, LEAST_MEMORY);
     struct tile_shape shape = choose_shape(product, schedule.seconds, memory / 4);
     /* The last eighth is for bookkeeping and for OpenBLAS. */
     if (tile_open(&schedule.tile, run, product, shape, memory / 8 * 5) && compute_corners(&schedule))

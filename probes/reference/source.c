@@ -1,6 +1,7 @@
 #include "probes/reference/source.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "record/hash.h"
 
@@ -41,12 +42,12 @@ struct source {
 
 static uint64_t smaller(uint64_t a, uint64_t b)
 {
-    return a < b ? a : b;
+    return MIN(a, b);
 }
 
 static uint64_t larger(uint64_t a, uint64_t b)
 {
-    return a > b ? a : b;
+    return MAX(a, b);
 }
 
 static bool allocate_cache(struct source *source, int64_t pitch, size_t memory_limit)

@@ -1,6 +1,7 @@
 #include "probes/reference/survey.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "probes/reference/product.h"
 
@@ -53,7 +54,7 @@ static bool walk_line(struct walk *walk, int64_t start, int64_t length, int64_t 
 {
     double values[2 * RUN_LENGTH];
     for (int64_t done = 0; done < length; done += RUN_LENGTH) {
-        int64_t count = length - done < RUN_LENGTH ? length - done : RUN_LENGTH;
+        int64_t count = MIN(length - done, RUN_LENGTH);
         if (!source_load(walk->source, walk->batch, start + done * step, step,
                          (struct destination){values, count, 1}))
             return false;
@@ -102,9 +103,9 @@ static bool walk_operand(struct reference_run *run, const struct placement *plac
     bool goes_on = walk.source != NULL;
     for (; goes_on && walk.batch < batches; walk.batch++) {
         int64_t left = batches - walk.batch;
-        goes_on = (walk.batch % SOURCE_CHUNK ||
-                   source_locate(walk.source, walk.batch, left < SOURCE_CHUNK ? left : SOURCE_CHUNK)) &&
-                  walk_matrix(&walk);
+        goes_on =
+            (walk.batch % SOURCE_CHUNK || source_locate(walk.source, walk.batch, MIN(left, SOURCE_CHUNK))) &&
+            walk_matrix(&walk);
     }
     source_close(walk.source);
     *largest = walk.largest * (double)walk.parts;

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "record/hash.h"
 
@@ -13,8 +14,8 @@ static const size_t cache_shares[TERM_COUNT] = {28, 28, 6, 2};
 
 static int64_t longest_edge(struct tile_shape shape)
 {
-    int64_t edge = shape.rows > shape.columns ? shape.rows : shape.columns;
-    return edge > shape.depth ? edge : shape.depth;
+    int64_t edge = MAX(shape.rows, shape.columns);
+    return MAX(edge, shape.depth);
 }
 
 static size_t value_bytes(const struct product *product, struct tile_shape shape)
@@ -136,7 +137,8 @@ static void add_to_spot(struct tile *tile, const struct panel *left, const struc
     double real = 0, imaginary = 0, magnitude = 0;
     for (int64_t i = 0; i < depth; i++) {
         const double *x = a + i * left->column_step * parts, *y = b + i * right->row_step * parts;
-        double x_imaginary = parts == 2 ? x[1] : 0, y_imaginary = parts == 2 ? y[1] : 0;
+        double x_imaginary = parts == 2 ? x[1] : 0;
+        double y_imaginary = parts == 2 ? y[1] : 0;
         real += x[0] * y[0] - x_imaginary * y_imaginary;
         imaginary += x[0] * y_imaginary + x_imaginary * y[0];
         magnitude += (fabs(x[0]) + fabs(x_imaginary)) * (fabs(y[0]) + fabs(y_imaginary));
@@ -152,7 +154,8 @@ static void multiply(struct tile *tile, const struct panel *left, const struct p
     CBLAS_TRANSPOSE left_op = left_by_rows ? CblasTrans : CblasNoTrans;
     CBLAS_TRANSPOSE right_op = right_by_rows ? CblasTrans : CblasNoTrans;
     int m = (int)tile->block.rows, n = (int)tile->block.columns, k = (int)depth;
-    int left_ld = left_by_rows ? k : m, right_ld = right_by_rows ? n : k;
+    int left_ld = left_by_rows ? k : m;
+    int right_ld = right_by_rows ? n : k;
     const double one[2] = {1, 0}, keep[2] = {tile->summed_depth > 0, 0};
     if (product_parts(tile->product) == 2)
         cblas_zgemm(CblasColMajor, left_op, right_op, m, n, k, one, left->values, left_ld, right->values,
@@ -166,7 +169,7 @@ bool tile_accumulate(struct tile *tile, int64_t first, int64_t end)
 {
     struct block block = tile->block;
     while (first < end) {
-        int64_t depth = end - first < tile->shape.depth ? end - first : tile->shape.depth;
+        int64_t depth = MIN(end - first, tile->shape.depth);
         struct panel left = {.values = tile->left}, right = {.values = tile->right};
         if (reference_is_late(tile->run) ||
             !gather(tile, TERM_LEFT, (struct block){block.batch, block.row, block.rows, first, depth},
@@ -237,7 +240,10 @@ static double gelu(double x)
 static void activate(int64_t activation, double *values, int64_t count)
 {
     for (int64_t i = 0; i < count && activation != ACTIVATION_NONE; i++)
-        values[i] = activation == ACTIVATION_GELU ? gelu(values[i]) : values[i] < 0 ? 0 : values[i];
+        if (activation == ACTIVATION_GELU)
+            values[i] = gelu(values[i]);
+        else if (values[i] < 0)
+            values[i] = 0;
 }
 
 /* A partial sum may exceed the whole, and an overflow in generated data says nothing about the call. */

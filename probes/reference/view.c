@@ -1,6 +1,7 @@
 #include "probes/reference/view.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 void axis_add(struct axis *axis, int64_t size, int64_t step, int spatial_axis)
 {
@@ -59,7 +60,7 @@ int64_t view_pitch(const struct view *view)
 {
     int64_t row_step = saturated_abs(last_digit(&view->rows).step);
     int64_t column_step = saturated_abs(last_digit(&view->columns).step);
-    return row_step > column_step ? row_step : column_step;
+    return MAX(row_step, column_step);
 }
 
 /* One strided load, and the slots of a run that it fills. */
@@ -85,7 +86,13 @@ static bool slide_through_window(const struct window *window, int64_t coordinate
 {
     int64_t divisor = window->divisor;
     int64_t past_multiple = coordinate % divisor;
-    load->first = coordinate < 0 ? (-coordinate - 1) / step + 1 : past_multiple ? divisor - past_multiple : 0;
+    /* The first slots may lie in the padding, or between two elements. */
+    if (coordinate < 0)
+        load->first = (-coordinate - 1) / step + 1;
+    else if (past_multiple)
+        load->first = divisor - past_multiple;
+    else
+        load->first = 0;
     if (load->first >= load->count)
         return false;
     coordinate += load->first * step;
@@ -93,7 +100,7 @@ static bool slide_through_window(const struct window *window, int64_t coordinate
         return false;
     int64_t in_run = (load->count - load->first - 1) / divisor + 1;
     int64_t in_tensor = (window->size - coordinate / divisor - 1) / step + 1;
-    load->count = in_run < in_tensor ? in_run : in_tensor;
+    load->count = MIN(in_run, in_tensor);
     load->spacing = load->count > 1 ? divisor : 1;
     load->step = saturated_product(step, window->stride);
     return true;

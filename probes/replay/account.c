@@ -48,25 +48,34 @@ void attempt_describe(struct text *text, const struct plan *plan, const struct a
     }
 }
 
+/* The status of the call under test, as against that of a step before or after it. */
+static int32_t status_of_call(const struct attempt *attempt, enum library_kind library)
+{
+    if (!attempt->reached || attempt->outcome == OUTCOME_NOT_RUN)
+        return STATUS_NEVER_RETURNED;
+    /* A failure that showed only at the synchronisation leaves the call itself a success. */
+    if (attempt->function_library != library)
+        return 0;
+    return attempt->status;
+}
+
 static bool describe_call(struct incident *incident, const struct plan *plan, const struct attempt *attempt,
                           bool is_step)
 {
-    enum library_kind library = plan->entry ? plan->entry->library : LIBRARY_NONE;
-    bool own_status = is_step || (attempt->reached && attempt->function_library == library);
-    bool was_made = attempt->reached && attempt->outcome != OUTCOME_NOT_RUN;
     char buffer[SPEC_SIZE + 256];
     struct text line = TEXT_OVER(buffer);
-    call_init(&incident->model, CALL_OTHER);
-    if (!is_step)
+    int32_t status = attempt->status;
+    if (is_step) {
+        call_init(&incident->model, CALL_OTHER);
+        text_printf(&line, "%s %s ", attempt->function, attempt_soname(attempt));
+    } else {
+        enum library_kind library = plan->entry ? plan->entry->library : LIBRARY_NONE;
+        const char *name = plan->entry ? plan->entry->name : "none";
         incident->model = plan->call;
-    text_printf(&line, "%s %s ",
-                is_step       ? attempt->function
-                : plan->entry ? plan->entry->name
-                              : "none",
-                is_step ? attempt_soname(attempt) : soname_of(attempt, library));
+        status = status_of_call(attempt, library);
+        text_printf(&line, "%s %s ", name, soname_of(attempt, library));
+    }
     spec_format(&line, &incident->model);
-    /* A failure that showed only at the synchronisation leaves the call itself a success. */
-    int32_t status = !is_step && !was_made ? STATUS_NEVER_RETURNED : own_status ? attempt->status : 0;
     incident->call = (struct logged_call){
         .shape = &incident->shape,
         .record = {.status = status, .device = (int16_t)(attempt->pid ? attempt->device : DEVICE_UNKNOWN)},

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,7 +138,7 @@ static bool has_room(struct performer *performer)
 
 static int64_t chunk_at(int64_t offset, int64_t size)
 {
-    return size - offset < CHUNK ? size - offset : CHUNK;
+    return MIN(size - offset, CHUNK);
 }
 
 static uint64_t upload_pointers(struct performer *performer, enum operand operand)
@@ -227,7 +228,12 @@ static void compare_copy(struct performer *performer, int64_t deadline, struct c
         comparison->compared += size;
     }
     comparison->share = total ? (double)comparison->compared / (double)total : 0;
-    comparison->agreement = comparison->wrong ? DIFFERS : comparison->compared ? AGREES : NOT_COMPARED;
+    if (comparison->wrong)
+        comparison->agreement = DIFFERS;
+    else if (comparison->compared)
+        comparison->agreement = AGREES;
+    else
+        comparison->agreement = NOT_COMPARED;
 }
 
 static void compare(struct performer *performer)
@@ -305,6 +311,15 @@ static void work(const void *context, void *result)
     }
 }
 
+static enum outcome outcome_of_early_end(const struct child_end *end)
+{
+    if (end->how == CHILD_HUNG)
+        return OUTCOME_HUNG;
+    if (end->how == CHILD_CRASHED)
+        return OUTCOME_CRASHED;
+    return OUTCOME_NOT_RUN;
+}
+
 void attempt_run(const struct rig *rig, const struct plan *plan, double compare_seconds,
                  struct attempt *attempt)
 {
@@ -321,9 +336,7 @@ void attempt_run(const struct rig *rig, const struct plan *plan, double compare_
         return;
     detail = TEXT_OVER(attempt->detail);
     attempt->status = STATUS_NEVER_RETURNED;
-    attempt->outcome = end.how == CHILD_HUNG      ? OUTCOME_HUNG
-                       : end.how == CHILD_CRASHED ? OUTCOME_CRASHED
-                                                  : OUTCOME_NOT_RUN;
+    attempt->outcome = outcome_of_early_end(&end);
     if (end.how == CHILD_NOT_STARTED)
         text_add(&detail, "no process could be started for it");
     else if (end.how == CHILD_HUNG)

@@ -104,11 +104,15 @@ static bool layout(struct plan *plan, int nth, struct text *text)
 {
     struct conv *conv = &plan->call.conv;
     call_pack(&plan->call);
-    text_add(text, plan->call.kind != CALL_CONV ? "with packed operands"
-                   : nth                        ? "with packed tensors, channels last"
-                                                : "with packed tensors, channels first");
-    if (plan->call.kind != CALL_CONV || nth != 1)
-        return !nth;
+    if (plan->call.kind != CALL_CONV) {
+        text_add(text, "with packed operands");
+        return nth == 0;
+    }
+    if (nth != 1) {
+        text_add(text, "with packed tensors, channels first");
+        return nth == 0;
+    }
+    text_add(text, "with packed tensors, channels last");
     struct tensor *const tensors[] = {&conv->x, &conv->w, &conv->y, &conv->addend};
     for (size_t i = 0; i < COUNT_OF(tensors); i++)
         tensor_pack(tensors[i], true);

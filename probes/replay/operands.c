@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/reference/numbers.h"
 #include "record/text.h"
@@ -50,8 +51,9 @@ static bool is_on_host(const struct call *call, enum operand operand)
         return (operand == OPERAND_ALPHA || operand == OPERAND_BETA) &&
                !(call->kind == CALL_GEMM && call->gemm.device_scalars);
     int64_t kind = call->copy.kind;
-    return kind == COPY_H2H ||
-           (operand == OPERAND_A ? kind == COPY_H2D || kind == COPY_INFERRED : kind == COPY_D2H);
+    if (operand == OPERAND_A)
+        return kind == COPY_H2H || kind == COPY_H2D || kind == COPY_INFERRED;
+    return kind == COPY_H2H || kind == COPY_D2H;
 }
 
 /* A type without a name here is given room for the widest that there is. */
@@ -65,7 +67,8 @@ static void lay_out_matrices(const struct gemm *gemm, enum operand operand, stru
     int64_t stride = gemm_matrix(gemm, operand)->stride, element = room_for(buffer->type);
     int64_t span = saturated_product(gemm_span(gemm, operand), element);
     int64_t later = gemm->batch > 1 ? gemm->batch - 1 : 0;
-    span = span > 0 ? span : element;
+    if (span <= 0)
+        span = element;
     if (gemm->batching == BATCHING_POINTERS) {
         buffer->pitch = saturated_sum(span, MATRIX_ALIGNMENT - 1) / MATRIX_ALIGNMENT * MATRIX_ALIGNMENT;
         buffer->size = saturated_product(buffer->pitch, later + 1);
@@ -89,7 +92,8 @@ struct buffer buffer_of(const struct call *call, enum operand operand)
     if (buffer.size < 0 && call->kind == CALL_CONV)
         buffer.size =
             saturated_product(tensor_elements(conv_tensor(&call->conv, operand)), room_for(buffer.type));
-    buffer.size = buffer.size > 0 ? buffer.size : SMALL_BUFFER;
+    if (buffer.size <= 0)
+        buffer.size = SMALL_BUFFER;
     return buffer;
 }
 
@@ -103,18 +107,34 @@ static uint32_t narrowed(float value, int exponent_bits, int mantissa_bits)
     return (bits >> 31) << (exponent_bits + mantissa_bits) | magnitude;
 }
 
+/* For the integers, and the floats that C has no type for. */
+static uint32_t bits_of(int64_t type, double value)
+{
+    switch (type) {
+    case TYPE_F16:
+        return narrowed((float)value, 5, 10);
+    case TYPE_BF16:
+        return narrowed((float)value, 8, 7);
+    case TYPE_F8_E4M3:
+        return narrowed((float)value, 4, 3);
+    case TYPE_F8_E5M2:
+        return narrowed((float)value, 5, 2);
+    default:
+        return (uint32_t)(int32_t)value;
+    }
+}
+
 void encode_number(int64_t type, const double parts[2], unsigned char *to)
 {
-    const float floats[2] = {(float)parts[0], (float)parts[1]};
-    uint32_t bits = type == TYPE_F16       ? narrowed(floats[0], 5, 10)
-                    : type == TYPE_BF16    ? narrowed(floats[0], 8, 7)
-                    : type == TYPE_F8_E4M3 ? narrowed(floats[0], 4, 3)
-                    : type == TYPE_F8_E5M2 ? narrowed(floats[0], 5, 2)
-                                           : (uint32_t)(int32_t)parts[0];
-    const void *from = type == TYPE_F64 || type == TYPE_C64   ? (const void *)parts
-                       : type == TYPE_F32 || type == TYPE_C32 ? (const void *)floats
-                                                              : &bits;
-    memcpy(to, from, type_size(type));
+    if (type == TYPE_F64 || type == TYPE_C64) {
+        memcpy(to, parts, type_size(type));
+    } else if (type == TYPE_F32 || type == TYPE_C32) {
+        const float floats[2] = {(float)parts[0], (float)parts[1]};
+        memcpy(to, floats, type_size(type));
+    } else {
+        uint32_t bits = bits_of(type, parts[0]);
+        memcpy(to, &bits, type_size(type));
+    }
 }
 
 int generated_scalar(const struct call *call, enum operand operand)
@@ -127,7 +147,7 @@ static bool generate(struct operands *operands, enum operand operand)
     const struct call *call = &operands->plan->call;
     const struct buffer *buffer = &operands->buffers[operand];
     int64_t element = room_for(buffer->type), count = (buffer->size - 1) / element + 1;
-    count = count < GENERATED_PERIOD ? count : GENERATED_PERIOD;
+    count = MIN(count, GENERATED_PERIOD);
     unsigned char *bytes = calloc(count, element);
     operands->contents[operand] = (struct contents){bytes, count * element};
     for (int64_t i = 0; bytes && type_size(buffer->type) && i < count; i++) {
@@ -145,7 +165,7 @@ void contents_read(const struct contents *contents, int64_t offset, void *to, si
 {
     for (size_t done = 0; done < size;) {
         size_t start = (size_t)(offset + (int64_t)done) % (size_t)contents->period;
-        size_t left = (size_t)contents->period - start, part = size - done < left ? size - done : left;
+        size_t part = MIN(size - done, (size_t)contents->period - start);
         memcpy((char *)to + done, contents->bytes + start, part);
         done += part;
     }

@@ -33,6 +33,15 @@ static bool types_fit(const struct function *entry, const struct call *call)
            (gemm->a.type == named && gemm->b.type == named && gemm->c.type == named);
 }
 
+static enum batching batching_of(const struct function *entry)
+{
+    if (function_takes(entry, "stridea"))
+        return BATCHING_STRIDED;
+    if (function_takes(entry, "batch"))
+        return BATCHING_POINTERS;
+    return BATCHING_NONE;
+}
+
 static bool fits_gemm(const struct function *entry, const struct call *call)
 {
     const struct gemm *gemm = &call->gemm;
@@ -43,13 +52,13 @@ static bool fits_gemm(const struct function *entry, const struct call *call)
         return false;
     if (entry == &functions[FUNCTION_cublasLtMatmul])
         return !gemm->vector && are_ints(sizes, 1) && !IS_FOREIGN(call->activation);
-    int64_t batching = function_takes(entry, "stridea") ? BATCHING_STRIDED
-                       : function_takes(entry, "batch") ? BATCHING_POINTERS
-                                                        : BATCHING_NONE;
-    return entry->library == LIBRARY_CUBLAS && function_takes(entry, "lda") && !needs_lt(call) &&
-           function_takes(entry, "incx") == (gemm->vector != 0) && (!gemm->vector || gemm->n == 1) &&
-           batching == gemm->batching && types_fit(entry, call) &&
-           (entry->flags & FUNCTION_WIDE || are_ints(sizes, COUNT_OF(sizes)));
+    if (entry->library != LIBRARY_CUBLAS || !function_takes(entry, "lda") || needs_lt(call))
+        return false;
+    bool is_gemv = function_takes(entry, "incx");
+    if (is_gemv != (gemm->vector != 0) || (is_gemv && gemm->n != 1))
+        return false;
+    bool sizes_fit = entry->flags & FUNCTION_WIDE || are_ints(sizes, COUNT_OF(sizes));
+    return sizes_fit && batching_of(entry) == gemm->batching && types_fit(entry, call);
 }
 
 bool conv_is_fused(const struct call *call)
@@ -192,16 +201,27 @@ const char *plan_obstacle(const struct plan *plan)
     return call->kind == CALL_CONV ? conv_obstacle(call) : NULL;
 }
 
+/* A call so small and plain that every release of the library can make it. */
+static const char *control_spec(enum library_kind library)
+{
+    switch (library) {
+    case LIBRARY_CUBLAS:
+        return "gemm m=16 n=16 k=16";
+    case LIBRARY_CUBLASLT:
+        return "gemm m=16 n=16 k=16 scale=f32";
+    case LIBRARY_CUDNN:
+        return "conv x=1x4x8x8 w=4x4x3x3 algo=0";
+    default:
+        return "copy bytes=4096";
+    }
+}
+
 struct plan plan_control(enum library_kind library)
 {
-    const char *spec = library == LIBRARY_CUBLAS     ? "gemm m=16 n=16 k=16"
-                       : library == LIBRARY_CUBLASLT ? "gemm m=16 n=16 k=16 scale=f32"
-                       : library == LIBRARY_CUDNN    ? "conv x=1x4x8x8 w=4x4x3x3 algo=0"
-                                                     : "copy bytes=4096";
     char ignored[8];
     struct text error = TEXT_OVER(ignored);
     struct call call;
-    spec_parse(spec, &call, &error);
+    spec_parse(control_spec(library), &call, &error);
     struct plan plan = plan_of(&call);
     plan.asks_for_workspace = library == LIBRARY_CUDNN;
     if (library == LIBRARY_DRIVER)

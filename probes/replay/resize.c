@@ -1,5 +1,7 @@
 #include "probes/replay/resize.h"
 
+#include <sys/param.h>
+
 #include "probes/replay/plan.h"
 
 enum { BATCH, GEMM_M, GEMM_N, GEMM_K, GEMM_SIZES };
@@ -25,10 +27,10 @@ const char *size_name(const struct call *call, int size)
         return gemm[size];
     if (call->kind == CALL_COPY && size == WIDTH && copy_is_linear(&call->copy))
         return "bytes";
+    if (call->kind == CALL_CONV && size < FIRST_SPATIAL)
+        return conv[size];
     int from_last = size_count(call) - 1 - size;
-    return call->kind == CALL_CONV && size < FIRST_SPATIAL ? conv[size]
-           : from_last < 3                                 ? spatial[from_last]
-                                                           : "length";
+    return from_last < 3 ? spatial[from_last] : "length";
 }
 
 static int64_t *field(struct call *call, int size)
@@ -39,7 +41,11 @@ static int64_t *field(struct call *call, int size)
         return (int64_t *[]){&gemm->batch, &gemm->m, &gemm->n, &gemm->k}[size];
     if (call->kind == CALL_COPY)
         return (int64_t *[]){&call->copy.depth, &call->copy.height, &call->copy.width}[size];
-    return size == FILTERS ? &conv->w.dims[0] : &conv->x.dims[size < FILTERS ? size : size - 1];
+    if (size == FILTERS)
+        return &conv->w.dims[0];
+    if (size >= FIRST_SPATIAL)
+        return &conv->x.dims[2 + size - FIRST_SPATIAL];
+    return &conv->x.dims[size];
 }
 
 int64_t size_of(const struct call *call, int size)
@@ -53,7 +59,7 @@ int64_t size_step(const struct call *call, int size)
         return 1;
     int64_t input = call->kind == CALL_GEMM ? call->gemm.a.type : call->conv.x.type;
     int64_t groups = call->kind == CALL_CONV ? call->conv.groups : 1;
-    int64_t step = saturated_product(groups, type_is_fp8(input) ? 16 : input == TYPE_I8 ? 4 : 1);
+    int64_t step = saturated_product(groups, type_ld_multiple(input));
     return size_of(call, size) % step == 0 ? step : groups;
 }
 
@@ -68,7 +74,7 @@ int64_t size_least(const struct call *call, int size)
         return size_step(call, size);
     int64_t least =
         (conv->w.dims[axis + 2] - 1) * conv->dilation[axis] + 1 - conv->pad[axis] - conv->pad_end[axis];
-    return least > 1 ? least : 1;
+    return MAX(least, 1);
 }
 
 static int64_t packed_stride(const struct gemm *gemm, enum operand operand)
@@ -116,10 +122,10 @@ static void follow_conv(const struct conv *old, struct conv *conv)
         struct tensor *tensor = (struct tensor *)conv_tensor(conv, matrices[i]);
         bool was_first = tensor_is_packed(before, false), was_last = tensor_is_packed(before, true);
         /* With one channel a tensor is both, and its strides or the tensor before it tell which was meant. */
-        channels_last =
-            was_first == was_last
-                ? channels_last || (before->strides[1] == 1 && before->dims[1] == 1 && before->strides[0] > 1)
-                : was_last;
+        if (was_first != was_last)
+            channels_last = was_last;
+        else if (before->dims[1] == 1 && before->strides[1] == 1 && before->strides[0] > 1)
+            channels_last = true;
         if (was_first || was_last || !fits_within(tensor, before))
             tensor_pack(tensor, channels_last);
     }
@@ -130,8 +136,10 @@ static void follow_copy(const struct copy *old, struct copy *copy)
     int64_t *const pitches[] = {&copy->source_pitch, &copy->destination_pitch};
     int64_t *const rows[] = {&copy->source_rows, &copy->destination_rows};
     for (int side = 0; side < 2; side++) {
-        *pitches[side] += *pitches[side] ? copy->width - old->width : 0;
-        *rows[side] += *rows[side] ? copy->height - old->height : 0;
+        if (*pitches[side])
+            *pitches[side] += copy->width - old->width;
+        if (*rows[side])
+            *rows[side] += copy->height - old->height;
     }
 }
 
@@ -156,7 +164,7 @@ static void pack_matrix(struct gemm *gemm, enum operand operand)
     matrix->row_major = false;
     matrix->inc = 1;
     if (!gemm_is_vector(gemm, operand))
-        matrix->ld = gemm_lines(gemm, operand).length > 1 ? gemm_lines(gemm, operand).length : 1;
+        matrix->ld = MAX(gemm_lines(gemm, operand).length, 1);
     matrix->stride = gemm->batching == BATCHING_STRIDED ? packed_stride(gemm, operand) : 0;
 }
 

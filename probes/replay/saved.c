@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,8 +56,9 @@ static void describe_matrices(const struct gemm *gemm, enum operand operand, str
                 saturated_sum(array->origin, saturated_product(1 - rows, array->steps[array->rank - 1]));
         return;
     }
+    int64_t columns = operand == OPERAND_A ? gemm->k : gemm->n;
     add_axis(array, rows, by_rows ? matrix->ld : 1);
-    add_axis(array, operand == OPERAND_A ? gemm->k : gemm->n, by_rows ? 1 : matrix->ld);
+    add_axis(array, columns, by_rows ? 1 : matrix->ld);
 }
 
 static struct array array_of(const struct call *call, enum operand operand)
@@ -110,8 +112,9 @@ static void add_dictionary(struct text *text, const struct array *array)
 {
     text_printf(text, "{'descr': '%s', 'fortran_order': False, 'shape': (", dtypes[array->buffer.type]);
     for (int axis = 0; axis < array->rank; axis++)
-        text_printf(text, "%s%" PRId64 "%s", axis ? ", " : "", array->dims[axis],
-                    array->rank == 1 ? "," : "");
+        text_printf(text, "%s%" PRId64, axis ? ", " : "", array->dims[axis]);
+    if (array->rank == 1)
+        text_add(text, ",");
     text_add(text, "), }");
 }
 
@@ -147,11 +150,13 @@ struct saving {
 static bool fetch_range(const struct saving *saving, bool on_host, uint64_t address, void *to, int64_t size)
 {
     const struct memory_reader *reader = saving->reader;
-    for (int64_t done = 0; done < size; done += READ_SIZE)
+    enum memory_space space = on_host ? SPACE_HOST : SPACE_DEVICE;
+    for (int64_t done = 0; done < size; done += READ_SIZE) {
+        size_t part = (size_t)MIN(size - done, READ_SIZE);
         if (!time_left(saving->deadline) ||
-            !reader->read(reader->context, on_host ? SPACE_HOST : SPACE_DEVICE, address + done,
-                          (char *)to + done, (size_t)(size - done < READ_SIZE ? size - done : READ_SIZE)))
+            !reader->read(reader->context, space, address + done, (char *)to + done, part))
             return false;
+    }
     return true;
 }
 
@@ -210,7 +215,7 @@ static bool result_is_read(const struct saving *saving)
 static int64_t weight(const struct array *array)
 {
     int64_t dense = saturated_product(array->elements, type_size(array->buffer.type));
-    return dense > array->buffer.size ? dense : array->buffer.size;
+    return MAX(dense, array->buffer.size);
 }
 
 static bool is_sound(const struct call *call)

@@ -38,14 +38,16 @@ void script_copy(struct script *script)
 {
     const struct copy *copy = &script->plan->call.copy;
     struct argument source = script->operands[OPERAND_A], destination = script->operands[OPERAND_B];
-    bool has_pitches = copy->source_pitch || copy->destination_pitch || !copy_is_linear(copy);
+    int64_t source_pitch = copy->source_pitch, destination_pitch = copy->destination_pitch;
+    if (copy_is_linear(copy) && !source_pitch && !destination_pitch)
+        source_pitch = destination_pitch = copy->width;
     const struct role roles[] = {
         {"a", source},
         {"b", destination},
         {"bytes", number(copy->width)},
         {"height", number(copy->height)},
-        {"spitch", number(has_pitches ? copy->source_pitch : copy->width)},
-        {"dpitch", number(has_pitches ? copy->destination_pitch : copy->width)},
+        {"spitch", number(source_pitch)},
+        {"dpitch", number(destination_pitch)},
         {"kind", copy_kind(copy)},
         {"stream", NO_POINTER},
     };

@@ -96,14 +96,24 @@ void script_gemm(struct script *script)
     const struct call *call = &script->plan->call;
     const struct gemm *gemm = &call->gemm;
     struct argument handle = make_handle(script);
+    int64_t m = gemm->m, n = gemm->n;
     /* GEMV's m and n are A's rows and columns as stored. */
-    struct matrix_lines stored = gemm_lines(gemm, OPERAND_A);
+    if (gemm->vector) {
+        struct matrix_lines stored = gemm_lines(gemm, OPERAND_A);
+        m = stored.length;
+        n = stored.count;
+    }
+    struct argument compute = NO_POINTER, algo = CONSTANT(CUBLAS_GEMM_DEFAULT);
+    if (function_takes(script->plan->entry, "compute"))
+        compute = cublas_compute(script, false);
+    if (call->algo != ALGO_DEFAULT)
+        algo = spelled(call->algo, "(cublasGemmAlgo_t)%d", (int)call->algo);
     const struct role roles[] = {
         {"handle", handle},
         {"transa", cublas_operation(gemm->a.transpose)},
         {"transb", cublas_operation(gemm->b.transpose)},
-        {"m", number(gemm->vector ? stored.length : gemm->m)},
-        {"n", number(gemm->vector ? stored.count : gemm->n)},
+        {"m", number(m)},
+        {"n", number(n)},
         {"k", number(gemm->k)},
         {"batch", number(gemm->batch)},
         {"alpha", script->operands[OPERAND_ALPHA]},
@@ -122,10 +132,8 @@ void script_gemm(struct script *script)
         {"stridec", number(gemm->c.stride)},
         {"incx", number(gemm->b.inc)},
         {"incy", number(gemm->c.inc)},
-        {"compute",
-         function_takes(script->plan->entry, "compute") ? cublas_compute(script, false) : NO_POINTER},
-        {"algo", call->algo == ALGO_DEFAULT ? CONSTANT(CUBLAS_GEMM_DEFAULT)
-                                            : spelled(call->algo, "(cublasGemmAlgo_t)%d", (int)call->algo)},
+        {"compute", compute},
+        {"algo", algo},
     };
     script_call_entry(script, roles, COUNT_OF(roles));
 }

@@ -25,11 +25,12 @@ static struct argument make_layout(struct script *script, enum operand operand, 
     const struct gemm *gemm = &script->plan->call.gemm;
     const struct matrix *matrix = gemm_matrix(gemm, operand);
     struct matrix_lines lines = gemm_lines(gemm, operand);
+    int64_t rows = matrix->row_major ? lines.count : lines.length;
+    int64_t columns = matrix->row_major ? lines.length : lines.count;
     struct descriptor layout = {script_variable(script, "cublasLtMatrixLayout_t", name),
                                 "cublasLtMatrixLayoutSetAttribute"};
     CALL(script, "cublasLtMatrixLayoutCreate", address_of(layout.object), cuda_type(matrix->type),
-         number(matrix->row_major ? lines.count : lines.length),
-         number(matrix->row_major ? lines.length : lines.count), number(matrix->ld));
+         number(rows), number(columns), number(matrix->ld));
     if (matrix->row_major)
         SET(script, &layout, CUBLASLT_MATRIX_LAYOUT_ORDER, int32_t, CONSTANT(CUBLASLT_ORDER_ROW));
     if (gemm->batching != BATCHING_NONE)

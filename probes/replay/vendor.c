@@ -172,15 +172,27 @@ static const struct library_entry *jobs_own(const struct library_choice *choice,
     return found;
 }
 
-/* The job's release, then the newest that the driver can run, then any. */
+enum preference { SAME_AS_THE_JOB, SUITS_THE_DRIVER, ANY_RELEASE };
+
+static enum preference preference_for(const char *soname, const char *preferred, int driver_cuda)
+{
+    struct library_id id = library_identify(soname);
+    if (strcmp(soname, preferred) == 0)
+        return SAME_AS_THE_JOB;
+    /* cuDNN's version is not a CUDA release. */
+    if (id.kind == LIBRARY_CUDNN || id.version.major <= driver_cuda / 1000)
+        return SUITS_THE_DRIVER;
+    return ANY_RELEASE;
+}
+
+/* Tries the newest release first within each preference. */
 static void *load_by_soname(enum library_kind kind, const char *preferred, int driver_cuda,
                             struct text *error)
 {
-    for (int pass = 0; pass < 3; pass++)
+    for (enum preference pass = SAME_AS_THE_JOB; pass <= ANY_RELEASE; pass++)
         for (size_t i = COUNT_OF(sonames); i-- > 0;) {
-            struct library_id id = library_identify(sonames[i]);
-            bool suits_driver = kind == LIBRARY_CUDNN || id.version.major <= driver_cuda / 1000;
-            if (id.kind != kind || pass != (strcmp(sonames[i], preferred) == 0 ? 0 : suits_driver ? 1 : 2))
+            if (library_identify(sonames[i]).kind != kind ||
+                preference_for(sonames[i], preferred, driver_cuda) != pass)
                 continue;
             void *library = open_library(sonames[i]);
             if (library)
@@ -202,7 +214,8 @@ void *vendor_load(enum library_kind kind, const struct library_choice *choice, i
         load_companions(choice->job, kind);
         library = open_library(own->path);
     }
-    library = library ? library : load_by_soname(kind, own ? own->soname : "", driver_cuda, error);
+    if (!library)
+        library = load_by_soname(kind, own ? own->soname : "", driver_cuda, error);
     if (library)
         describe(library, kind, loaded);
     return library;

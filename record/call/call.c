@@ -1,6 +1,7 @@
 #include "record/call/call.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "record/hash.h"
 #include "record/text.h"
@@ -53,6 +54,15 @@ bool type_is_fp8(int64_t type)
     return type == TYPE_F8_E4M3 || type == TYPE_F8_E5M2;
 }
 
+int type_ld_multiple(int64_t type)
+{
+    if (type_is_fp8(type))
+        return 16;
+    if (type == TYPE_I8)
+        return 4;
+    return 1;
+}
+
 void call_init(struct call *call, enum call_kind kind)
 {
     memset(call, 0, sizeof *call);
@@ -83,9 +93,11 @@ static int64_t gemm_scalar_type(const struct call *call)
     if (gemm->scale_type != TYPE_NONE)
         return gemm->scale_type;
     int64_t compute = call->compute != TYPE_NONE ? call->compute : type_usual_compute(gemm->a.type);
-    if (!type_is_complex(gemm->c.type))
-        return compute;
-    return compute == TYPE_F32 ? TYPE_C32 : compute == TYPE_F64 ? TYPE_C64 : compute;
+    if (type_is_complex(gemm->c.type) && compute == TYPE_F32)
+        return TYPE_C32;
+    if (type_is_complex(gemm->c.type) && compute == TYPE_F64)
+        return TYPE_C64;
+    return compute;
 }
 
 int64_t call_scalar_type(const struct call *call)
@@ -99,9 +111,20 @@ int64_t call_scalar_type(const struct call *call)
 
 enum operand call_result_operand(const struct call *call)
 {
-    if (call->kind == CALL_COPY || (call->kind == CALL_CONV && call->conv.direction == CONV_BACKWARD_FILTER))
+    if (call->kind == CALL_COPY)
         return OPERAND_B;
-    return call->kind == CALL_CONV && call->conv.direction == CONV_BACKWARD_DATA ? OPERAND_A : OPERAND_C;
+    if (call->kind == CALL_CONV && call->conv.direction == CONV_BACKWARD_FILTER)
+        return OPERAND_B;
+    if (call->kind == CALL_CONV && call->conv.direction == CONV_BACKWARD_DATA)
+        return OPERAND_A;
+    return OPERAND_C;
+}
+
+int64_t call_result_type(const struct call *call)
+{
+    if (call->kind == CALL_GEMM)
+        return call->gemm.c.type;
+    return conv_tensor(&call->conv, call_result_operand(call))->type;
 }
 
 const struct matrix *gemm_matrix(const struct gemm *gemm, enum operand operand)
@@ -146,7 +169,9 @@ int64_t gemm_span(const struct gemm *gemm, enum operand operand)
 
 static int clamp_rank(int64_t rank, int limit)
 {
-    return rank < 0 ? 0 : rank > limit ? limit : (int)rank;
+    if (rank < 0)
+        return 0;
+    return (int)MIN(rank, limit);
 }
 
 int tensor_rank(const struct tensor *tensor)
@@ -196,7 +221,7 @@ int64_t tensor_elements(const struct tensor *tensor)
 {
     int64_t elements = tensor_rank(tensor) > 0;
     for (int axis = 0; axis < tensor_rank(tensor); axis++)
-        elements = saturated_product(elements, tensor->dims[axis] > 0 ? tensor->dims[axis] : 0);
+        elements = saturated_product(elements, MAX(tensor->dims[axis], 0));
     return elements;
 }
 
@@ -231,7 +256,7 @@ static int64_t matrix_extent(const struct gemm *gemm, enum operand operand)
     if (gemm->batching == BATCHING_POINTERS)
         return span ? saturated_product(gemm->batch, POINTER_SIZE) : 0;
     /* With a negative stride the later matrices lie before the pointer. */
-    return in_bytes(repeated(span, gemm->batch, matrix->stride > 0 ? matrix->stride : 0), matrix->type);
+    return in_bytes(repeated(span, gemm->batch, MAX(matrix->stride, 0)), matrix->type);
 }
 
 static int64_t gemm_extent(const struct call *call, enum operand operand)

@@ -184,7 +184,11 @@ uint64_t call_problem_hash(const struct call *call);
 /* Sizes come from broken programs and from other people's logs, so arithmetic on them saturates. */
 static inline int64_t clamp_to_int64(__int128 value)
 {
-    return value > INT64_MAX ? INT64_MAX : value < INT64_MIN ? INT64_MIN : (int64_t)value;
+    if (value > INT64_MAX)
+        return INT64_MAX;
+    if (value < INT64_MIN)
+        return INT64_MIN;
+    return (int64_t)value;
 }
 
 static inline int64_t saturated_sum(int64_t a, int64_t b)
@@ -227,6 +231,11 @@ const struct tensor *conv_tensor(const struct conv *conv, enum operand operand);
 int64_t conv_output_size(const struct conv *conv, int axis);
 /* The operand that the call writes. */
 enum operand call_result_operand(const struct call *call);
+
+/* The type of the operand that a GEMM or convolution writes. */
+int64_t call_result_type(const struct call *call);
+/* The number of elements that a leading dimension must be a multiple of, for inputs of this type. */
+int type_ld_multiple(int64_t type);
 
 /* The ranks, held within their arrays. */
 int tensor_rank(const struct tensor *tensor);

@@ -1,6 +1,7 @@
 #include "record/call/spec_keys.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "record/text.h"
 
@@ -69,7 +70,7 @@ static int64_t packed_ld(const struct spec_context *context, enum operand operan
     if (is_absent(gemm, operand) || gemm_is_vector(gemm, operand))
         return 0;
     int64_t length = gemm_lines(gemm, operand).length;
-    return length > 1 ? length : 1;
+    return MAX(length, 1);
 }
 
 static int64_t packed_batch_stride(const struct spec_context *context, enum operand operand)

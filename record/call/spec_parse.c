@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/param.h>
 
 #include "record/call/spec.h"
 #include "record/call/spec_keys.h"
@@ -59,7 +60,7 @@ static struct word next_word(const char **cursor)
 
 static size_t smaller(size_t a, size_t b)
 {
-    return a < b ? a : b;
+    return MIN(a, b);
 }
 
 /* Escaped, because the SPEC may come from a stranger's log and the error goes to a terminal. */
@@ -250,12 +251,12 @@ static void add_expected(struct text *error, const struct spec_key *key, const s
 {
     switch (key->syntax) {
     case SYNTAX_NAME:
-        for (int i = 0; i < key->names->count; i++)
-            text_printf(error, "%s%s",
-                        !i                          ? ""
-                        : i + 1 < key->names->count ? ", "
-                                                    : " or ",
-                        key->names->names[i]);
+        for (int i = 0; i < key->names->count; i++) {
+            bool is_last = i + 1 == key->names->count;
+            if (i > 0)
+                text_add(error, is_last ? " or " : ", ");
+            text_add(error, key->names->names[i]);
+        }
         break;
     case SYNTAX_STRING:
         text_printf(error, "at most %zu characters", key->string_size - 1);

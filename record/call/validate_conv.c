@@ -153,7 +153,11 @@ static bool check_addend(const struct call *call, struct violation *violation)
 
 static int64_t type_family(int64_t type)
 {
-    return type == TYPE_U8 ? TYPE_I8 : type == TYPE_F8_E5M2 ? TYPE_F8_E4M3 : type;
+    if (type == TYPE_U8)
+        return TYPE_I8;
+    if (type == TYPE_F8_E5M2)
+        return TYPE_F8_E4M3;
+    return type;
 }
 
 /* A backend graph may convert the result to any type, so only the two inputs must agree. */

@@ -42,10 +42,14 @@ static bool check_size(const char *name, int64_t size, struct violation *violati
 
 static bool check_sizes(const struct gemm *gemm, struct violation *violation)
 {
+    const char *m = "m", *k = "k";
     /* GEMV's m and n are A's rows and columns before the transpose. */
-    bool transposed = gemm->a.transpose != TRANSPOSE_N;
-    const char *m = gemm->vector && transposed ? "n" : "m";
-    const char *k = !gemm->vector ? "k" : transposed ? "m" : "n";
+    if (gemm->vector && gemm->a.transpose == TRANSPOSE_N) {
+        k = "n";
+    } else if (gemm->vector) {
+        m = "n";
+        k = "m";
+    }
     return check_size(m, gemm->m, violation) && check_size("n", gemm->n, violation) &&
            check_size(k, gemm->k, violation) && check_size("the batch count", gemm->batch, violation);
 }
@@ -86,12 +90,13 @@ static bool check_layout(const struct call *call, enum operand operand, struct v
                        "%s is %" PRId64
                        ", but a leading dimension must be at least 1, even for an empty matrix",
                        ld, matrix->ld);
+    const char *line = matrix->row_major ? "row" : "column";
+    const char *across = matrix->row_major ? "columns" : "rows";
     return violate(violation, VIOLATION_ARGUMENT, parameters[operand].ld_rule,
                    "%s is %" PRId64 ", but %s has %" PRId64
                    " %s as it is stored; the leading dimension is the "
                    "distance from one %s to the next, so it must be at least %" PRId64,
-                   ld, matrix->ld, call_operand_name(call, operand), length,
-                   matrix->row_major ? "columns" : "rows", matrix->row_major ? "row" : "column", length);
+                   ld, matrix->ld, call_operand_name(call, operand), length, across, line, length);
 }
 
 static bool check_types(const struct call *call, struct violation *violation)
@@ -116,14 +121,16 @@ static bool check_multiple(const struct call *call, enum operand operand, struct
     const struct matrix *matrix = gemm_matrix(&call->gemm, operand);
     if (call->gemm.vector || IS_FOREIGN(matrix->row_major))
         return true;
-    bool is_fp8 = type_is_fp8(matrix->type);
-    int multiple = is_fp8 ? 16 : matrix->type == TYPE_I8 && call->compute == TYPE_I32 ? 4 : 1;
+    /* Bytes that are summed as floats may lie anywhere. */
+    if (matrix->type == TYPE_I8 && call->compute != TYPE_I32)
+        return true;
+    int multiple = type_ld_multiple(matrix->type);
     if (matrix->ld % multiple)
         return violate(violation, VIOLATION_ALIGNMENT, "ld-misaligned",
                        "%s is %" PRId64 ", but with %s inputs it must be a multiple of %d",
                        parameters[operand].ld, matrix->ld, type_name(matrix->type), multiple);
     int64_t length = gemm_lines(&call->gemm, operand).length;
-    if (is_fp8 && length % multiple)
+    if (type_is_fp8(matrix->type) && length % multiple)
         return violate(violation, VIOLATION_ALIGNMENT, "size-misaligned",
                        "%s has %" PRId64
                        " %s as it is stored, but with %s inputs that must be a multiple of %d",
