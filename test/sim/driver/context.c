@@ -159,6 +159,13 @@ static int get_priority_range(int *least, int *greatest)
     return 0;
 }
 
+/* By CUlimit: a thread's stack, printf's buffer and the kernels' heap. Setting one changes nothing here. */
+static int get_limit(size_t *value, unsigned limit)
+{
+    static const size_t defaults[] = {1024, MIB, 8 * MIB};
+    return limit < COUNT(defaults) ? STORE(value, defaults[limit]) : CU_UNSUPPORTED_LIMIT;
+}
+
 #define PRIMARY_ENTRIES(suffix)                                                                              \
     ENTRY(cuDevicePrimaryCtxRelease##suffix, (int device), need_device(device) ?: release(primary(device))); \
     ENTRY(cuDevicePrimaryCtxReset##suffix, (int device), need_device(device) ?: reset(primary(device)));     \
@@ -191,6 +198,7 @@ ENTRY(cuCtxSynchronize, (void), need_context() ?: synchronize(current_context())
 ENTRY(cuCtxSynchronize_v2, (struct context * context),
       (context ? need_handle(context) : need_context()) ?: synchronize(context ?: current_context()));
 ENTRY(cuCtxGetFlags, (unsigned *flags), need_context() ?: STORE(flags, current_context()->flags));
+ENTRY(cuCtxGetLimit, (size_t * value, unsigned limit), need_context() ?: get_limit(value, limit));
 ENTRY(cuCtxGetStreamPriorityRange, (int *least, int *greatest),
       need_context() ?: get_priority_range(least, greatest));
 ENTRY(cuCtxEnablePeerAccess, (struct context * peer), set_peer_access(peer, true));
