@@ -8,5 +8,5 @@ test-install:
 
 # Apart, because glibc 2.17 comes through micromamba.
 test-dist: dist
-	$(call prepare,build demo,$(VENV)/ready scenario-programs)
+	$(call prepare,build demo,$(VENV)/ready all scenario-programs)
 	@SYSROOT=$(abspath $(SYSROOT)) PORTABLE_CC='$(PORTABLE_CC)' $(PYTEST) -m dist test/install

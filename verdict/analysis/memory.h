@@ -4,6 +4,12 @@
 
 #include "verdict/rules/rules.h"
 
+/* The most that a context and the libraries' code are taken to use beyond the job's own allocations. */
+#define CONTEXT_ALLOWANCE GIB
+/* cuDNN has been measured to need about 520 MB to start. A call on a handle needs much less. */
+#define ROOM_TO_START (600 * MIB)
+#define ROOM_TO_COMPUTE (256 * MIB)
+
 /* -1 where it is not known. */
 struct memory_picture {
     int64_t free, total;
@@ -14,8 +20,11 @@ struct memory_picture {
 
 struct memory_picture memory_picture(const struct triage *triage);
 
-/* Says why a failed allocation did not fit. Always true. */
-bool blame_allocation(const struct triage *triage, const struct logged_call *allocation, int64_t wanted);
+/* Whether less than `room` was free, on a GPU that was mostly full. False if that is not known. */
+bool memory_is_tight(const struct memory_picture *picture, int64_t room);
+
+/* What a library needs for itself in the failing call. */
+int64_t memory_room_needed(const struct triage *triage);
 
 /* Whether enough was free that a library cannot have lacked room. False if that is not known. */
 bool memory_is_ample(const struct triage *triage);

@@ -1,7 +1,6 @@
 #include "verdict/analysis/placement.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* An index that is too large seldom overshoots by more than its block's size, or a page. */
 #define PAGE 4096
@@ -13,26 +12,32 @@ bool ledger_was_freed(const struct ledger_entry *block, uint64_t seq)
 
 const struct ledger_entry *ledger_place(const struct log *log, uint64_t address, uint64_t seq)
 {
-    const struct ledger_entry *freed = NULL;
-    for (const struct ledger_entry *block = log->ledger; block < log->ledger + log->ledger_count; block++) {
+    const struct ledger_entry *last_freed = NULL;
+    for (size_t i = 0; i < log->ledger_count; i++) {
+        const struct ledger_entry *block = &log->ledger[i];
         if (address - block->address >= block->size || block->allocated_seq > seq)
             continue;
         if (!ledger_was_freed(block, seq))
             return block;
-        if (!freed || block->freed_seq > freed->freed_seq)
-            freed = block;
+        if (!last_freed || block->freed_seq > last_freed->freed_seq)
+            last_freed = block;
     }
-    return freed;
+    return last_freed;
 }
 
 const struct ledger_entry *ledger_just_before(const struct log *log, uint64_t address, uint64_t seq)
 {
     const struct ledger_entry *nearest = NULL;
     uint64_t least = UINT64_MAX;
-    for (const struct ledger_entry *block = log->ledger; block < log->ledger + log->ledger_count; block++) {
+    for (size_t i = 0; i < log->ledger_count; i++) {
+        const struct ledger_entry *block = &log->ledger[i];
+        /* For an address before the block's end this wraps round, to a distance that is too far. */
         uint64_t distance = address - (block->address + block->size);
-        bool is_nearer = distance < least || (distance == least && !ledger_was_freed(block, seq));
-        if (block->allocated_seq <= seq && (distance < block->size || distance < PAGE) && is_nearer) {
+        bool is_near = distance < block->size || distance < PAGE;
+        if (!is_near || block->allocated_seq > seq)
+            continue;
+        bool wins_tie = distance == least && !ledger_was_freed(block, seq);
+        if (distance < least || wins_tie) {
             nearest = block;
             least = distance;
         }
@@ -40,13 +45,18 @@ const struct ledger_entry *ledger_just_before(const struct log *log, uint64_t ad
     return nearest;
 }
 
-/* For the ways of freeing a block that a programmer may not think of as one. */
-static const char *unusual_freer(const struct log *log, uint64_t seq)
+const struct logged_call *ledger_freeing_call(const struct log *log, const struct ledger_entry *block)
 {
-    for (const struct logged_call *call = log->calls; call < log->calls + log->call_count; call++)
-        if (call->seq == seq && (call_does(call, ACTION_RESET_DEVICE) || call_does(call, ACTION_UNREGISTER)))
-            return call->shape->api;
+    for (size_t i = 0; i < log->call_count; i++)
+        if (log->calls[i].seq == block->freed_seq)
+            return &log->calls[i];
     return NULL;
+}
+
+/* A programmer may not think of these as freeing anything, so the report names them. */
+static bool frees_as_side_effect(const struct logged_call *call)
+{
+    return call_does(call, ACTION_RESET_DEVICE) || call_does(call, ACTION_UNREGISTER);
 }
 
 struct block_text block_text(const struct log *log, const struct ledger_entry *block, uint64_t seq)
@@ -58,8 +68,8 @@ struct block_text block_text(const struct log *log, const struct ledger_entry *b
     if (!ledger_was_freed(block, seq))
         return result;
     text_printf(&text, " and freed at call %" PRIu64, block->freed_seq);
-    const char *freer = unusual_freer(log, block->freed_seq);
-    if (freer)
-        text_printf(&text, ", by %s", freer);
+    const struct logged_call *freeing = ledger_freeing_call(log, block);
+    if (freeing && frees_as_side_effect(freeing))
+        text_printf(&text, ", by %s", freeing->shape->api);
     return result;
 }

@@ -12,6 +12,9 @@ const struct ledger_entry *ledger_just_before(const struct log *log, uint64_t ad
 
 bool ledger_was_freed(const struct ledger_entry *block, uint64_t seq);
 
+/* Null if it has left the ring. */
+const struct logged_call *ledger_freeing_call(const struct log *log, const struct ledger_entry *block);
+
 /* "a block of 4 MiB, allocated at call 310 and freed at call 902" */
 struct block_text {
     char string[192];

@@ -3,15 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool same_stream(const struct record *a, const struct record *b)
+/* Each GPU has its own default stream, and each thread on it a per-thread one, all under the same handles. */
+bool same_stream(const struct record *a, const struct record *b)
 {
     if (a->stream <= STREAM_LEGACY)
         return b->stream <= STREAM_LEGACY && a->device == b->device;
-    return a->stream == b->stream &&
-           (a->stream != STREAM_PER_THREAD || (a->thread == b->thread && a->device == b->device));
+    if (a->stream != b->stream)
+        return false;
+    return a->stream != STREAM_PER_THREAD || (a->thread == b->thread && a->device == b->device);
 }
 
-static size_t place_of(const struct progress *progress, const struct logged_call *call)
+bool queues_work(const struct logged_call *call)
+{
+    return call->shape->function && function_queues_work(call->shape->function);
+}
+
+/* `progress->count` if the call's stream is not listed. */
+static size_t stream_index(const struct progress *progress, const struct logged_call *call)
 {
     size_t i = 0;
     while (i < progress->count && !same_stream(&progress->streams[i].any->record, &call->record))
@@ -19,23 +27,24 @@ static size_t place_of(const struct progress *progress, const struct logged_call
     return i;
 }
 
-static void finish(struct stream_progress *stream, const struct logged_call *call)
+static void finish_up_to(struct stream_progress *stream, const struct logged_call *call)
 {
     *stream = (struct stream_progress){.any = call, .finished = call};
 }
 
 static void add_work(struct progress *progress, const struct logged_call *call, enum mark mark)
 {
-    size_t place = place_of(progress, call);
-    if (place == PROGRESS_STREAMS_MAX) {
+    size_t index = stream_index(progress, call);
+    if (index == PROGRESS_STREAMS_MAX) {
         progress->is_partial = true;
         return;
     }
-    progress->count += place == progress->count;
-    struct stream_progress *stream = &progress->streams[place];
+    if (index == progress->count)
+        progress->count++;
+    struct stream_progress *stream = &progress->streams[index];
     stream->any = call;
     if (mark == MARK_FINISHED || mark == MARK_SYNCED) {
-        finish(stream, call);
+        finish_up_to(stream, call);
         stream->has_moved = true;
         return;
     }
@@ -48,70 +57,95 @@ static void add_work(struct progress *progress, const struct logged_call *call, 
         stream->barrier = call;
 }
 
-/* Marks reach the log a moment late, so a synchronisation can know better. */
-static void add_wait(struct progress *progress, const struct logged_call *call)
+static bool waits_for(const struct logged_call *call, const struct record *work)
 {
-    bool whole_device = call_class(call) == CLASS_SYNC_DEVICE || call_does(call, ACTION_RESET_DEVICE);
-    if (!whole_device && call_class(call) != CLASS_SYNC_STREAM)
-        return;
-    for (struct stream_progress *stream = progress->streams; stream < progress->streams + progress->count;
-         stream++)
-        if (whole_device ? stream->any->record.device == call->record.device
-                         : same_stream(&stream->any->record, &call->record))
-            finish(stream, stream->any);
+    if (call_class(call) == CLASS_SYNC_DEVICE || call_does(call, ACTION_RESET_DEVICE))
+        return work->device == call->record.device;
+    return call_class(call) == CLASS_SYNC_STREAM && same_stream(work, &call->record);
 }
 
-static int longest_waiting_first(const void *left, const void *right)
+/* Marks reach the log a moment late, so a synchronisation can show that more had finished than they do. */
+static void add_wait(struct progress *progress, const struct logged_call *call)
+{
+    for (size_t i = 0; i < progress->count; i++) {
+        struct stream_progress *stream = &progress->streams[i];
+        if (waits_for(call, &stream->any->record))
+            finish_up_to(stream, stream->any);
+    }
+}
+
+/* Returns whether any call has a mark. */
+static bool follow_streams(const struct log *log, struct progress *progress)
+{
+    bool has_marks = false;
+    int open_captures = 0;
+    for (size_t i = 0; i < log->call_count; i++) {
+        const struct logged_call *call = &log->calls[i];
+        enum mark mark = queues_work(call) ? mark_state(call->record.mark) : MARK_NONE;
+        if (mark != MARK_NONE)
+            has_marks = true;
+        /* A capture ends even if the call that ends it fails. */
+        if (call_class(call) == CLASS_CAPTURE_END && open_captures > 0)
+            open_captures--;
+        if (call->record.status && mark != MARK_AWAITED)
+            continue;
+        if (call_class(call) == CLASS_CAPTURE_BEGIN)
+            open_captures++;
+        /* Work that is being captured gets no mark, and does not run. */
+        if (!queues_work(call))
+            add_wait(progress, call);
+        else if (mark != MARK_NONE || !open_captures)
+            add_work(progress, call, mark);
+    }
+    return has_marks;
+}
+
+/* Busy streams, from the one that has waited longest; then idle ones, from the one used last. */
+static int compare_streams(const void *left, const void *right)
 {
     const struct stream_progress *a = left, *b = right;
     if (a->running && b->running)
-        return (a->running > b->running) - (a->running < b->running);
-    return a->running ? -1 : b->running ? 1 : (a->any < b->any) - (a->any > b->any);
+        return ASCENDING(a->running, b->running);
+    if (a->running || b->running)
+        return DESCENDING(a->running != NULL, b->running != NULL);
+    return DESCENDING(a->any, b->any);
 }
 
 void progress_find(const struct log *log, struct progress *progress)
 {
     memset(progress, 0, sizeof *progress);
-    bool has_marks = false;
-    int captures = 0;
-    for (const struct logged_call *call = log->calls; call < log->calls + log->call_count; call++) {
-        bool is_work = call->shape->function && function_queues_work(call->shape->function);
-        enum mark mark = is_work ? mark_state(call->record.mark) : MARK_NONE;
-        has_marks |= mark != MARK_NONE;
-        captures -= captures && call_class(call) == CLASS_CAPTURE_END;
-        if (call->record.status && mark != MARK_AWAITED)
-            continue;
-        captures += call_class(call) == CLASS_CAPTURE_BEGIN;
-        if (!is_work)
-            add_wait(progress, call);
-        else if (mark || !captures)
-            add_work(progress, call, mark);
-    }
-    if (!has_marks)
+    if (!follow_streams(log, progress))
         progress->count = 0;
-    qsort(progress->streams, progress->count, sizeof *progress->streams, longest_waiting_first);
-    for (; progress->busy < progress->count && progress->streams[progress->busy].running; progress->busy++)
-        progress->is_partial |=
-            !progress->streams[progress->busy].finished && log->total_calls > log->call_count;
+    qsort(progress->streams, progress->count, sizeof *progress->streams, compare_streams);
+
+    bool ring_has_wrapped = log->total_calls > log->call_count;
+    for (size_t i = 0; i < progress->count && progress->streams[i].running; i++) {
+        progress->busy++;
+        if (ring_has_wrapped && !progress->streams[i].finished)
+            progress->is_partial = true;
+    }
 }
 
 bool progress_is_dormant(const struct progress *progress, const struct logged_call *call)
 {
-    size_t place = place_of(progress, call);
-    if (place >= progress->busy || progress->streams[place].has_moved)
+    size_t index = stream_index(progress, call);
+    if (index >= progress->busy || progress->streams[index].has_moved)
         return false;
-    for (const struct stream_progress *other = progress->streams; other < progress->streams + progress->busy;
-         other++)
-        if (other->has_moved && other->finished > progress->streams[place].running)
+    for (size_t i = 0; i < progress->busy; i++) {
+        const struct stream_progress *other = &progress->streams[i];
+        if (other->has_moved && other->finished > progress->streams[index].running)
             return true;
+    }
     return false;
 }
 
 bool progress_clears(const struct progress *progress, const struct logged_call *call)
 {
-    size_t place = place_of(progress, call);
-    if (place == progress->count)
+    size_t index = stream_index(progress, call);
+    if (index == progress->count)
         return false;
-    const struct stream_progress *stream = &progress->streams[place];
-    return (stream->finished && call <= stream->finished) || (stream->barrier && call > stream->barrier);
+    const struct stream_progress *stream = &progress->streams[index];
+    bool had_finished = stream->finished && call <= stream->finished;
+    bool had_not_begun = stream->barrier && call > stream->barrier;
+    return had_finished || had_not_begun;
 }

@@ -6,6 +6,10 @@
 
 #define PROGRESS_STREAMS_MAX 128
 
+/* One criterion of a comparator for qsort. */
+#define ASCENDING(a, b) (((a) > (b)) - ((a) < (b)))
+#define DESCENDING(a, b) ASCENDING(b, a)
+
 struct stream_progress {
     const struct logged_call *any;      /* one of its calls, to name it by */
     const struct logged_call *finished; /* the last that is known to have; may be null */
@@ -22,10 +26,13 @@ struct progress {
     bool is_partial; /* older work, or further streams, may have been running too */
 };
 
+bool same_stream(const struct record *a, const struct record *b);
+/* Whether the call gives the GPU something to do after it has returned. */
+bool queues_work(const struct logged_call *call);
+
 void progress_find(const struct log *log, struct progress *progress);
 
-/* Whether the call's stream had not moved while another busy one got past it, as when it waits for an event.
- */
+/* Whether the call's stream stood still while another busy one got past it, as when it awaits an event. */
 bool progress_is_dormant(const struct progress *progress, const struct logged_call *call);
 
 /* Whether the call's work had finished, or had not begun. */

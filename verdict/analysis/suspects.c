@@ -5,61 +5,69 @@
 
 #define STREAMS_MAX 256
 #define GRAPHS_MAX 16
-#define RANK_HOST_POINTER 4
 
-struct stream {
-    uint64_t handle;
-    uint32_t thread; /* for a per-thread stream */
-    int16_t device;  /* for a default stream */
-    bool synchronised, captured;
-};
-
-/* What the calls after the one in hand, going backwards, have shown. */
-struct backward_scan {
-    struct stream streams[STREAMS_MAX];
-    size_t stream_count;
-    uint64_t synchronised_devices;
+/* How much speaks against a call, from least to most. A doubtful operand counts for less than a kernel, whose
+ * accesses nobody has checked. */
+enum grade {
+    GRADE_TRANSFER,
+    GRADE_COMPUTATION,
+    GRADE_DOUBTFUL_OPERAND,
+    GRADE_KERNEL,
+    GRADE_MAYBE_HOST_POINTER,
+    GRADE_BAD_OPERAND,
 };
 
 struct candidate {
     const struct logged_call *call;
     uint64_t ran_at; /* its own number, or that of its graph's launch */
-    int64_t rank;
+    enum grade grade;
+    bool is_placed_by_marks; /* the marks say that its stream had got this far */
+    bool may_not_have_begun;
 };
 
-struct lineup {
+struct search {
     const struct incident *incident;
     const struct progress *progress;
     struct candidate *candidates;
     size_t count, capacity;
-    uint64_t graphs[GRAPHS_MAX]; /* that were expanded */
-    size_t graph_count;
+    uint64_t expanded_graphs[GRAPHS_MAX];
+    size_t expanded_count;
     struct suspicion suspicion;
 };
 
-static struct stream *stream_of(struct backward_scan *scan, const struct record *record)
+struct stream {
+    const struct record *any; /* one of its calls */
+    bool synchronised, captured;
+};
+
+/* The log is read from its end. This is what the calls after the current one have shown. */
+struct later_calls {
+    struct stream streams[STREAMS_MAX];
+    size_t stream_count;
+    uint64_t synchronised_devices;
+};
+
+static struct stream *stream_of(struct later_calls *later, const struct record *record)
 {
-    bool is_default = record->stream <= STREAM_PER_THREAD;
-    struct stream wanted = {
-        .handle = record->stream == STREAM_LEGACY ? 0 : record->stream,
-        .thread = record->stream == STREAM_PER_THREAD ? record->thread : 0,
-        .device = (int16_t)(is_default ? record->device : 0),
-    };
-    for (struct stream *stream = scan->streams; stream < scan->streams + scan->stream_count; stream++)
-        if (stream->handle == wanted.handle && stream->thread == wanted.thread &&
-            stream->device == wanted.device)
-            return stream;
+    for (size_t i = 0; i < later->stream_count; i++)
+        if (same_stream(later->streams[i].any, record))
+            return &later->streams[i];
     /* With no room, the last place is used over again, which can only add suspects. */
-    scan->stream_count += scan->stream_count < STREAMS_MAX;
-    return memcpy(&scan->streams[scan->stream_count - 1], &wanted, sizeof wanted);
+    if (later->stream_count < STREAMS_MAX)
+        later->stream_count++;
+    struct stream *stream = &later->streams[later->stream_count - 1];
+    *stream = (struct stream){.any = record};
+    return stream;
 }
 
 static uint64_t device_bit(const struct record *record)
 {
-    return record->device >= 0 && record->device < 64 ? UINT64_C(1) << record->device : 0;
+    if (record->device < 0 || record->device >= 64)
+        return 0;
+    return UINT64_C(1) << record->device;
 }
 
-/* Only a copy to the host is sure to have waited for its stream. */
+/* Of the blocking copies, only one to the host is sure to have waited for its stream. */
 static bool waits_for_stream(const struct logged_call *call)
 {
     if (call_class(call) != CLASS_COPY_BLOCKING)
@@ -69,42 +77,44 @@ static bool waits_for_stream(const struct logged_call *call)
     return model.kind == CALL_COPY && model.copy.kind == COPY_D2H && copy_bytes(&model.copy) > 0;
 }
 
-static bool may_be_unfinished(struct backward_scan *scan, const struct logged_call *call)
+static void note_waits_and_captures(struct later_calls *later, const struct logged_call *call)
 {
     enum function_class class = call_class(call);
-    struct stream *stream = stream_of(scan, &call->record);
-    if (class == CLASS_CAPTURE_BEGIN || class == CLASS_CAPTURE_END)
-        stream->captured = class == CLASS_CAPTURE_END;
+    struct stream *stream = stream_of(later, &call->record);
+    if (class == CLASS_CAPTURE_END)
+        stream->captured = true;
+    if (class == CLASS_CAPTURE_BEGIN)
+        stream->captured = false;
     if (call->record.status)
-        return false;
+        return;
     if (class == CLASS_SYNC_DEVICE)
-        scan->synchronised_devices |= device_bit(&call->record);
-    stream->synchronised |= waits_for_stream(call);
-    if (!call->shape->function || !function_queues_work(call->shape->function))
+        later->synchronised_devices |= device_bit(&call->record);
+    if (waits_for_stream(call))
+        stream->synchronised = true;
+}
+
+static bool may_be_unfinished(struct later_calls *later, const struct logged_call *call)
+{
+    if (call->record.status || !queues_work(call))
         return false;
+    const struct stream *stream = stream_of(later, &call->record);
+    bool was_awaited = stream->synchronised || later->synchronised_devices & device_bit(&call->record);
     /* Captured work runs only if its graph is launched, which is then a suspect of its own. */
-    return !stream->captured && !stream->synchronised &&
-           !(scan->synchronised_devices & device_bit(&call->record));
+    return !was_awaited && !stream->captured;
 }
 
-/* A doubtful operand counts for less than a kernel, whose accesses nobody has checked. */
-static int rank_of(struct lineup *lineup, const struct logged_call *call, uint64_t ran_at)
+static enum grade grade_of(const struct logged_call *call, const struct finding *finding)
 {
-    struct finding finding;
-    operands_check_queued(lineup->incident, call, ran_at, &finding);
-    lineup->suspicion.lacks_sides |= finding.lacks_sides;
-    if (finding.cause != CAUSE_UNKNOWN)
-        return finding.confidence > POSSIBLE         ? 5
-               : finding.cause == CAUSE_HOST_POINTER ? RANK_HOST_POINTER
-                                                     : 2;
+    if (finding->cause != CAUSE_UNKNOWN) {
+        if (finding->confidence > POSSIBLE)
+            return GRADE_BAD_OPERAND;
+        return finding->cause == CAUSE_HOST_POINTER ? GRADE_MAYBE_HOST_POINTER : GRADE_DOUBTFUL_OPERAND;
+    }
     if (call->shape->kind == CALL_LAUNCH)
-        return 3;
-    return call->shape->kind != CALL_COPY && call->shape->kind != CALL_OTHER;
-}
-
-static bool is_graph_launch(const struct logged_call *call)
-{
-    return call_does(call, ACTION_LAUNCH_GRAPH);
+        return GRADE_KERNEL;
+    if (call->shape->kind == CALL_COPY || call->shape->kind == CALL_OTHER)
+        return GRADE_TRANSFER;
+    return GRADE_COMPUTATION;
 }
 
 bool is_transfer(const struct logged_call *call)
@@ -112,20 +122,26 @@ bool is_transfer(const struct logged_call *call)
     return call->shape->kind == CALL_COPY || call_does(call, ACTION_MEMSET);
 }
 
-static void add(struct lineup *lineup, const struct logged_call *call, uint64_t ran_at)
+static void add_candidate(struct search *search, const struct logged_call *call, uint64_t ran_at)
 {
-    if (lineup->count == lineup->capacity)
+    if (search->count == search->capacity)
         return;
-    int64_t rank = rank_of(lineup, call, ran_at);
-    /* With marks, each is its stream's running call. Short of a bad operand, the one that is furthest behind
-     * comes first, and a transfer last. Work that may never have begun can hang, but cannot fault. */
-    bool may_not_have_begun = call_returned(&lineup->incident->call) &&
-                              lineup->incident->call.record.status &&
-                              progress_is_dormant(lineup->progress, call);
-    if (lineup->progress->count && rank < RANK_HOST_POINTER)
-        rank -= (int64_t)ran_at * RANK_HOST_POINTER + (is_transfer(call) ? INT64_MAX / 2 : 0) +
-                (may_not_have_begun ? INT64_MAX / 4 : 0);
-    lineup->candidates[lineup->count++] = (struct candidate){call, ran_at, rank};
+    struct finding finding;
+    operands_check_queued(search->incident, call, ran_at, &finding);
+    if (finding.lacks_sides)
+        search->suspicion.lacks_sides = true;
+
+    enum grade grade = grade_of(call, &finding);
+    const struct logged_call *failed = &search->incident->call;
+    /* Work that never began can hang, but cannot fault. */
+    bool is_fault = call_returned(failed) && failed->record.status;
+    search->candidates[search->count++] = (struct candidate){
+        .call = call,
+        .ran_at = ran_at,
+        .grade = grade,
+        .is_placed_by_marks = search->progress->count > 0 && grade < GRADE_MAYBE_HOST_POINTER,
+        .may_not_have_begun = is_fault && progress_is_dormant(search->progress, call),
+    };
 }
 
 static bool instantiates_graph(const struct logged_call *call)
@@ -138,37 +154,46 @@ static bool ends_capture(const struct logged_call *call)
     return call_class(call) == CLASS_CAPTURE_END;
 }
 
-/* The latest call before `later` that made what `later` names, and is of the kind sought. */
-static const struct logged_call *maker_of(const struct log *log, const struct logged_call *later,
-                                          bool (*is_sought)(const struct logged_call *))
+/* The latest call of the kind sought, before `user`, that made the graph which `user` names. */
+static const struct logged_call *find_maker(const struct log *log, const struct logged_call *user,
+                                            bool (*is_sought)(const struct logged_call *))
 {
-    for (const struct logged_call *call = later; call && call-- > log->calls;)
-        if (call->record.operands[OPERAND_B] == later->record.operands[OPERAND_A] && !call->record.status &&
-            is_sought(call))
+    if (!user)
+        return NULL;
+    for (size_t i = (size_t)(user - log->calls); i-- > 0;) {
+        const struct logged_call *call = &log->calls[i];
+        bool made_it = call->record.operands[OPERAND_B] == user->record.operands[OPERAND_A];
+        if (made_it && !call->record.status && is_sought(call))
             return call;
+    }
     return NULL;
 }
 
-/* Other streams may join a capture by events, which are not logged, so only its own stream is followed. */
-static bool add_captured(struct lineup *lineup, const struct logged_call *launch)
+/* Returns whether the ring holds the whole capture. Other streams may join a capture by events, which are not
+ * logged, so only its own stream is followed. */
+static bool add_capture_from_ring(struct search *search, const struct logged_call *launch)
 {
-    const struct log *log = &lineup->incident->log;
-    const struct logged_call *end = maker_of(log, maker_of(log, launch, instantiates_graph), ends_capture);
-    for (const struct logged_call *call = end; call && call-- > log->calls;) {
-        if (call->record.stream != end->record.stream || call->record.status || !call->shape->function)
+    const struct log *log = &search->incident->log;
+    const struct logged_call *instantiation = find_maker(log, launch, instantiates_graph);
+    const struct logged_call *end = find_maker(log, instantiation, ends_capture);
+    if (!end)
+        return false;
+    for (size_t i = (size_t)(end - log->calls); i-- > 0;) {
+        const struct logged_call *call = &log->calls[i];
+        if (call->record.stream != end->record.stream || call->record.status)
             continue;
         if (call_class(call) == CLASS_CAPTURE_BEGIN)
             return true;
-        if (function_queues_work(call->shape->function))
-            add(lineup, call, launch->seq);
+        if (queues_work(call))
+            add_candidate(search, call, launch->seq);
     }
     return false;
 }
 
-/* For a capture that has left the ring. */
-static bool add_kept(struct lineup *lineup, const struct logged_call *launch)
+/* For a capture that has left the ring. Returns whether the shim had kept all of it. */
+static bool add_kept_capture(struct search *search, const struct logged_call *launch)
 {
-    const struct incident *incident = lineup->incident;
+    const struct incident *incident = search->incident;
     uint64_t found = 0, size = 0;
     for (size_t i = incident->graph_call_count; i-- > 0;) {
         const struct graph_call *kept = &incident->graph_calls[i];
@@ -176,30 +201,62 @@ static bool add_kept(struct lineup *lineup, const struct logged_call *launch)
             continue;
         found++;
         size = kept->graph_size;
-        if (kept->call.shape->function && function_queues_work(kept->call.shape->function))
-            add(lineup, &kept->call, launch->seq);
+        if (queues_work(&kept->call))
+            add_candidate(search, &kept->call, launch->seq);
     }
-    return found && found == size;
+    return found > 0 && found == size;
 }
 
-/* Its latest launch stands for the earlier ones. */
-static void expand_graph(struct lineup *lineup, const struct logged_call *launch)
+/* Adds what the graph had captured. Its latest launch stands for the earlier ones. */
+static void expand_graph(struct search *search, const struct logged_call *launch)
 {
-    for (size_t i = 0; i < lineup->graph_count; i++)
-        if (lineup->graphs[i] == launch->record.operands[OPERAND_A])
+    uint64_t graph = launch->record.operands[OPERAND_A];
+    for (size_t i = 0; i < search->expanded_count; i++)
+        if (search->expanded_graphs[i] == graph)
             return;
-    bool has_room = lineup->graph_count < GRAPHS_MAX;
-    if (has_room)
-        lineup->graphs[lineup->graph_count++] = launch->record.operands[OPERAND_A];
-    lineup->suspicion.has_unseen_graph |=
-        !has_room || !(add_captured(lineup, launch) || add_kept(lineup, launch));
+    if (search->expanded_count == GRAPHS_MAX) {
+        search->suspicion.has_unknown_graph = true;
+        return;
+    }
+    search->expanded_graphs[search->expanded_count++] = graph;
+    if (!add_capture_from_ring(search, launch) && !add_kept_capture(search, launch))
+        search->suspicion.has_unknown_graph = true;
 }
 
-static int by_rank(const void *left, const void *right)
+static void gather_candidates(struct search *search)
+{
+    const struct log *log = &search->incident->log;
+    struct later_calls later = {0};
+    /* Other threads may have queued work while the failing call waited, so later records count too. */
+    for (size_t i = log->call_count; i-- > 0;) {
+        const struct logged_call *call = &log->calls[i];
+        note_waits_and_captures(&later, call);
+        if (!may_be_unfinished(&later, call) || progress_clears(search->progress, call))
+            continue;
+        add_candidate(search, call, call->seq);
+        if (call_does(call, ACTION_LAUNCH_GRAPH))
+            expand_graph(search, call);
+    }
+}
+
+/* Each is the running call of its stream. The stream that is furthest behind is likeliest to have stopped. */
+static int compare_by_marks(const struct candidate *a, const struct candidate *b)
+{
+    if (is_transfer(a->call) != is_transfer(b->call))
+        return ASCENDING(is_transfer(a->call), is_transfer(b->call));
+    if (a->may_not_have_begun != b->may_not_have_begun)
+        return ASCENDING(a->may_not_have_begun, b->may_not_have_begun);
+    return ASCENDING(a->ran_at, b->ran_at);
+}
+
+static int most_suspect_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return a->rank != b->rank ? (a->rank < b->rank) - (a->rank > b->rank)
-                              : (a->call->seq < b->call->seq) - (a->call->seq > b->call->seq);
+    if (a->is_placed_by_marks && b->is_placed_by_marks && compare_by_marks(a, b) != 0)
+        return compare_by_marks(a, b);
+    if (a->grade != b->grade)
+        return DESCENDING(a->grade, b->grade);
+    return DESCENDING(a->call->seq, b->call->seq);
 }
 
 static bool is_listed(const struct verdict *verdict, const struct shape *shape)
@@ -212,43 +269,36 @@ static bool is_listed(const struct verdict *verdict, const struct shape *shape)
     return false;
 }
 
-static void gather(struct lineup *lineup)
+static void list_suspects(struct search *search, struct verdict *verdict)
 {
-    const struct log *log = &lineup->incident->log;
-    struct backward_scan scan = {0};
-    /* Other threads may have queued work while the failing call waited, so later records count too. */
-    for (size_t i = log->call_count; i-- > 0;) {
-        const struct logged_call *call = &log->calls[i];
-        if (!may_be_unfinished(&scan, call) || progress_clears(lineup->progress, call))
-            continue;
-        add(lineup, call, call->seq);
-        if (is_graph_launch(call))
-            expand_graph(lineup, call);
+    verdict->suspect_count = 0;
+    for (size_t i = 0; i < search->count; i++) {
+        const struct logged_call *call = search->candidates[i].call;
+        if (call->shape->kind == CALL_LAUNCH)
+            search->suspicion.has_kernel = true;
+        if (verdict->suspect_count < SUSPECTS_MAX && !is_listed(verdict, call->shape))
+            verdict->suspects[verdict->suspect_count++] = call;
     }
 }
 
 struct suspicion suspects_find(const struct triage *triage)
 {
-    struct verdict *verdict = triage->verdict;
-    progress_find(triage->log, &verdict->progress);
-    struct lineup lineup = {.incident = triage->incident,
-                            .progress = &verdict->progress,
-                            .capacity = 2 * triage->log->call_count + triage->incident->graph_call_count + 1};
-    lineup.candidates = malloc(lineup.capacity * sizeof *lineup.candidates);
-    if (!lineup.candidates)
-        return lineup.suspicion;
-    gather(&lineup);
-    qsort(lineup.candidates, lineup.count, sizeof *lineup.candidates, by_rank);
-    verdict->suspect_count = 0;
-    for (size_t i = 0; i < lineup.count; i++) {
-        const struct logged_call *call = lineup.candidates[i].call;
-        lineup.suspicion.has_kernel |= call->shape->kind == CALL_LAUNCH;
-        if (verdict->suspect_count < SUSPECTS_MAX && !is_listed(verdict, call->shape))
-            verdict->suspects[verdict->suspect_count++] = call;
+    progress_find(triage->log, &triage->verdict->progress);
+    struct search search = {
+        .incident = triage->incident,
+        .progress = &triage->verdict->progress,
+        .capacity = 2 * triage->log->call_count + triage->incident->graph_call_count + 1,
+    };
+    search.candidates = malloc(search.capacity * sizeof *search.candidates);
+    if (!search.candidates)
+        return search.suspicion;
+    gather_candidates(&search);
+    qsort(search.candidates, search.count, sizeof *search.candidates, most_suspect_first);
+    list_suspects(&search, triage->verdict);
+    if (search.count > 0) {
+        const struct candidate *first = &search.candidates[0];
+        operands_check_queued(triage->incident, first->call, first->ran_at, &search.suspicion.finding);
     }
-    if (lineup.count)
-        operands_check_queued(triage->incident, lineup.candidates[0].call, lineup.candidates[0].ran_at,
-                              &lineup.suspicion.finding);
-    free(lineup.candidates);
-    return lineup.suspicion;
+    free(search.candidates);
+    return search.suspicion;
 }

@@ -8,7 +8,7 @@
 struct suspicion {
     struct finding finding; /* about the first suspect's operands */
     bool has_kernel;        /* of the job's own, whose accesses cannot be checked */
-    bool has_unseen_graph;  /* whose capture the log does not hold */
+    bool has_unknown_graph; /* whose capture the log does not hold */
     bool lacks_sides;       /* of some call */
 };
 

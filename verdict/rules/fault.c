@@ -87,7 +87,7 @@ static bool blame_library_call(const struct triage *triage, int code, const stru
 /* A closer cause may lie in an operand that could not be checked. */
 static enum confidence how_well_checked(const struct triage *triage, const struct suspicion *suspicion)
 {
-    enum confidence most = suspicion->has_unseen_graph || suspicion->lacks_sides ? LIKELY : CONFIRMED;
+    enum confidence most = suspicion->has_unknown_graph || suspicion->lacks_sides ? LIKELY : CONFIRMED;
     for (size_t i = 0; i < triage->verdict->suspect_count; i++) {
         struct call model;
         shape_model(triage->verdict->suspects[i]->shape, &model);
@@ -132,7 +132,7 @@ static bool blame_address(const struct triage *triage, int code, const struct su
         return true;
     }
     for (size_t i = 0;
-         i < triage->verdict->suspect_count && !suspicion->has_kernel && !suspicion->has_unseen_graph; i++)
+         i < triage->verdict->suspect_count && !suspicion->has_kernel && !suspicion->has_unknown_graph; i++)
         if (blame_library_call(triage, code, triage->verdict->suspects[i]))
             return true;
     deny_shortage(triage);
@@ -171,7 +171,7 @@ bool rule_earlier_fault(const struct triage *triage)
                 fault->meaning, name, code);
     else
         BECAUSE(triage, "sticky-status", "%s gave %s (%d): %s", where, name, code, fault->meaning);
-    if (suspicion.has_unseen_graph)
+    if (suspicion.has_unknown_graph)
         BECAUSE(triage, "graph-unseen",
                 "a CUDA graph was launched, and the log does not hold what it had captured");
     add_hardware_leads(triage);

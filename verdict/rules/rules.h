@@ -35,6 +35,10 @@ bool has_code(const struct triage *triage, int code);
 
 bool is_math_library(enum library_kind library);
 bool is_computation(const struct call *model);
+/* One that uses no feature that the model lacks, so that every argument can be checked. */
+bool is_fully_modelled_computation(const struct call *model);
+/* A batched product whose matrices are named by arrays of pointers, which lie on the GPU. */
+bool is_pointer_batch(const struct call *model);
 bool context_is_healthy(const struct triage *triage);
 bool reference_is_ok(const struct triage *triage);
 
@@ -59,6 +63,8 @@ static inline enum confidence at_most(enum confidence limit, enum confidence con
 #include "verdict/rules/rules.def"
 #undef RULE
 
+/* Says why a failed allocation did not fit. Always true. */
+bool blame_allocation(const struct triage *triage, const struct logged_call *allocation, int64_t wanted);
 /* Concludes from an operand, or from the failed allocation that explains it. */
 struct finding;
 bool blame_operand(const struct triage *triage, const struct finding *finding, enum blame role);

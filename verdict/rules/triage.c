@@ -51,6 +51,16 @@ bool is_computation(const struct call *model)
     return model->kind == CALL_GEMM || model->kind == CALL_CONV;
 }
 
+bool is_fully_modelled_computation(const struct call *model)
+{
+    return is_computation(model) && !model->unmodelled[0];
+}
+
+bool is_pointer_batch(const struct call *model)
+{
+    return model->kind == CALL_GEMM && model->gemm.batching == BATCHING_POINTERS;
+}
+
 bool context_is_healthy(const struct triage *triage)
 {
     return fact_value(triage->facts, FACT_HEALTH) == CODE_SUCCESS;
