@@ -114,8 +114,8 @@ bool check_alignment(const struct pointer *pointer, struct finding *finding)
     if (size <= 0 || pointer->address % (uint64_t)size == 0)
         return false;
     return finding_set(finding, CAUSE_MISALIGNED, LIKELY, "operand-misaligned",
-                       "%s (0x%" PRIx64 ") is not a multiple of its elements' %" PRId64 " bytes", pointer->name,
-                       pointer->address, size);
+                       "%s (0x%" PRIx64 ") is not a multiple of its elements' %" PRId64 " bytes",
+                       pointer->name, pointer->address, size);
 }
 
 bool check_freed(const struct log *log, const struct pointer *pointer, enum confidence confidence,
@@ -126,7 +126,8 @@ bool check_freed(const struct log *log, const struct pointer *pointer, enum conf
         return false;
     char place[48] = "at the start of";
     if (pointer->address > block->address)
-        snprintf(place, sizeof place, "%s into", size_text((int64_t)(pointer->address - block->address)).string);
+        snprintf(place, sizeof place, "%s into",
+                 size_text((int64_t)(pointer->address - block->address)).string);
     return finding_set(finding, CAUSE_FREED_BUFFER, confidence, "operand-freed", "%s is %s %s", pointer->name,
                        place, block_text(log, block, pointer->seq).string);
 }
@@ -162,7 +163,8 @@ bool check_overrun(const struct log *log, const struct pointer *pointer, uint64_
     if (block)
         described = block_text(log, block, pointer->seq);
     return finding_set(finding, CAUSE_BUFFER_TOO_SHORT, confidence, "operand-overrun",
-                       "%s needs %" PRId64 " bytes and has %" PRIu64 ", so the call reaches %s past the end of %s",
+                       "%s needs %" PRId64 " bytes and has %" PRIu64
+                       ", so the call reaches %s past the end of %s",
                        pointer->name, pointer->extent, available,
                        size_text(pointer->extent - (int64_t)available).string, described.string);
 }
@@ -213,7 +215,8 @@ static bool check_device(const struct incident *incident, const struct pointer *
     if (call_device < 0 || block->device < 0 || block->device == call_device)
         return false;
     return finding_set(finding, CAUSE_WRONG_DEVICE, peer_access == 0 ? LIKELY : POSSIBLE, "operand-device",
-                       "%s is on GPU %d, and the call ran on GPU %d", pointer->name, block->device, call_device);
+                       "%s is on GPU %d, and the call ran on GPU %d", pointer->name, block->device,
+                       call_device);
 }
 
 /* A plain free waits for the GPU, and an asynchronous one for its own stream. Unmapping waits for nothing. */
@@ -236,7 +239,8 @@ static bool check_freed_while_queued(const struct log *log, const struct pointer
     if (!freeing || call_class(freeing) != CLASS_FREE || !may_overtake(freeing, block, pointer->call))
         return false;
     return finding_set(finding, CAUSE_FREED_BUFFER, POSSIBLE, "operand-freed-meanwhile",
-                       "%s was then freed by %s (call %" PRIu64 "), which does not wait for this call's stream",
+                       "%s was then freed by %s (call %" PRIu64
+                       "), which does not wait for this call's stream",
                        pointer->name, freeing->shape->api, freeing->seq);
 }
 

@@ -21,7 +21,8 @@ bool pointer_must_be_on_device(const struct pointer *pointer);
 /* A null scale or addend is no mistake: it asks for none. */
 bool pointer_is_left_out(const struct pointer *pointer);
 /* Where the memory that begins with its block ends, as far as the call needs it. */
-uint64_t pointer_reach(const struct log *log, const struct pointer *pointer, const struct ledger_entry *block);
+uint64_t pointer_reach(const struct log *log, const struct pointer *pointer,
+                       const struct ledger_entry *block);
 
 /* Always true, so that a check can return it. */
 bool finding_set(struct finding *finding, enum cause cause, enum confidence confidence, const char *id,

@@ -66,7 +66,9 @@ static void describe_driver(struct text *text, const struct incident *incident)
     if (!release && cuda <= 0)
         return;
     separate(text);
-    text_printf(text, "driver%s%s", release ? " " : "", release ? release : "");
+    text_add(text, "driver");
+    if (release)
+        text_printf(text, " %s", release);
     if (cuda > 0)
         text_printf(text, " (up to CUDA %" PRId64 ".%" PRId64 ")", cuda / 1000, cuda % 1000 / 10);
 }

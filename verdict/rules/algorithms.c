@@ -1,6 +1,4 @@
 /* The computation is fine, but not by this algorithm, or not in this workspace. */
-#include <string.h>
-
 #include "verdict/rules/rules.h"
 #include "verdict/tables/tables.h"
 
@@ -13,14 +11,27 @@ static bool is_legacy_convolution(const struct triage *triage)
            triage->model->algo != ALGO_DEFAULT;
 }
 
-static bool break_along(struct text *text, const struct algorithm *algorithm, const struct conv *conv,
-                        int axis)
+static bool takes_square_filter(const struct algorithm *algorithm, int64_t size)
 {
-    int64_t filter = conv->w.dims[axis + 2],
-            padded = saturated_sum(conv->x.dims[axis + 2], saturated_product(2, conv->pad[axis]));
+    return size >= 0 && size < 32 && (algorithm->square_filters & (1U << size));
+}
+
+/* These two finish the sentence "algorithm N ...", and return whether a limit is broken. */
+static bool describe_limit_on_axis(struct text *text, const struct algorithm *algorithm,
+                                   const struct conv *conv, int axis)
+{
+    int64_t filter = conv->w.dims[axis + 2];
+    int64_t padded = saturated_sum(conv->x.dims[axis + 2], saturated_product(2, conv->pad[axis]));
+    int max_filter = algorithm->max_filter;
+    int max_stride = algorithm->max_stride;
+    /* On a 1-D signal the tiled FFT takes much longer filters, but no stride. */
     bool is_1d = conv->x.dims[2] == 1 || conv->x.dims[3] == 1;
-    int max_filter = algorithm->max_filter && is_1d ? LONG_1D_FILTER : algorithm->max_filter;
-    int max_stride = algorithm->max_filter && is_1d ? 1 : algorithm->max_stride;
+    if (max_filter && is_1d) {
+        max_filter = LONG_1D_FILTER;
+        max_stride = 1;
+    }
+    bool is_square = filter == conv->w.dims[2];
+
     if (conv->dilation[axis] > 1 && !algorithm->dilates)
         text_printf(text, "takes no dilation, and this convolution's is %" PRId64, conv->dilation[axis]);
     else if (max_stride && conv->stride[axis] > max_stride)
@@ -33,13 +44,13 @@ static bool break_along(struct text *text, const struct algorithm *algorithm, co
                     algorithm->max_padded_input, padded);
     else if (algorithm->needs_pad_below_filter && conv->pad[axis] >= filter)
         text_add(text, "needs the padding to be smaller than the filter");
-    else if (algorithm->square_filters && (filter != conv->w.dims[2] || (uint64_t)filter > 31 ||
-                                           !(algorithm->square_filters >> filter & 1)))
-        text_printf(text, "takes only 3x3%s filters", algorithm->square_filters >> 5 & 1 ? " or 5x5" : "");
+    else if (algorithm->square_filters && !(is_square && takes_square_filter(algorithm, filter)))
+        text_printf(text, "takes only 3x3%s filters", takes_square_filter(algorithm, 5) ? " or 5x5" : "");
     return text->length > 0;
 }
 
-static bool find_broken_limit(struct text *text, const struct algorithm *algorithm, const struct call *model)
+static bool describe_broken_limit(struct text *text, const struct algorithm *algorithm,
+                                  const struct call *model)
 {
     const struct conv *conv = &model->conv;
     if (algorithm->not_implemented) {
@@ -47,12 +58,14 @@ static bool find_broken_limit(struct text *text, const struct algorithm *algorit
         return true;
     }
     for (int axis = 0; axis < conv_spatial_rank(conv); axis++)
-        if (break_along(text, algorithm, conv, axis))
+        if (describe_limit_on_axis(text, algorithm, conv, axis))
             return true;
-    bool is_offered = model->compute == type_usual_compute(conv->x.type) || model->compute == conv->x.type;
-    if (is_offered && type_size(model->compute) && !(algorithm->compute_types >> model->compute & 1))
+    /* A compute type that no algorithm takes for this data is another rule's business. */
+    bool suits_data = model->compute == type_usual_compute(conv->x.type) || model->compute == conv->x.type;
+    bool has_channels_last = conv->x.rank == 4 && conv->x.strides[3] != 1;
+    if (suits_data && type_size(model->compute) && !(algorithm->compute_types & (1U << model->compute)))
         text_printf(text, "cannot add up in %s", type_name(model->compute));
-    else if (algorithm->needs_nchw && conv->x.rank == 4 && conv->x.strides[3] != 1)
+    else if (algorithm->needs_nchw && has_channels_last)
         text_add(text, "needs the channels first (NCHW)");
     return text->length > 0;
 }
@@ -63,60 +76,84 @@ static bool is_cublas_algorithm(int64_t algo)
     return (algo >= ALGO_DEFAULT && algo <= 23) || (algo >= 99 && algo <= 115) || algo == 999;
 }
 
+static bool algorithm_exists(const struct call *model)
+{
+    if (model->kind == CALL_CONV)
+        return algorithm_find(model->conv.direction, model->algo) != NULL;
+    return model->kind != CALL_GEMM || is_cublas_algorithm(model->algo);
+}
+
+/* The job chose an algorithm that does not exist, or that cuDNN documents as unable to do this convolution:
+ * an FFT with a stride, say, or Winograd with a 7x7 filter. */
 bool rule_algorithm_past_its_limits(const struct triage *triage)
 {
     const struct call *model = triage->model;
-    const struct algorithm *algorithm = algorithm_find(model->conv.direction, model->algo);
-    if (!is_refusal(triage) || (!is_legacy_convolution(triage) && triage->library != LIBRARY_CUBLAS))
+    bool takes_algorithm = is_legacy_convolution(triage) || triage->library == LIBRARY_CUBLAS;
+    if (!is_refusal(triage) || !takes_algorithm)
         return false;
-    if (model->kind == CALL_CONV ? !algorithm
-                                 : model->kind == CALL_GEMM && !is_cublas_algorithm(model->algo)) {
+    if (!algorithm_exists(model)) {
         BECAUSE(triage, "algorithm-unknown", "%s has no algorithm %" PRId64 " for this call",
                 library_title(triage->library), model->algo);
         return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, LIKELY);
     }
+    if (model->kind != CALL_CONV || triage->status.meaning != MEANING_NOT_SUPPORTED)
+        return false;
+    const struct algorithm *algorithm = algorithm_find(model->conv.direction, model->algo);
     char buffer[NOTE_SIZE / 2];
     struct text limit = TEXT_OVER(buffer);
-    if (model->kind != CALL_CONV || triage->status.meaning != MEANING_NOT_SUPPORTED ||
-        !find_broken_limit(&limit, algorithm, model))
+    if (!describe_broken_limit(&limit, algorithm, model))
         return false;
     BECAUSE(triage, "algorithm-limit", "algorithm %" PRId64 " (%s) %s", model->algo, algorithm->name, buffer);
     return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT,
                     algorithm->not_implemented ? CONFIRMED : LIKELY);
 }
 
-/* The default ones do nearly everything, so their refusal points elsewhere. */
-bool rule_algorithm_refused(const struct triage *triage)
+/* The legacy API's algorithm 0 does nearly everything. The backend's engine 0 is one among many. */
+static bool uses_default_algorithm(const struct triage *triage)
 {
     const struct call *model = triage->model;
-    bool is_default = model->kind == CALL_GEMM
-                          ? !gemm_forces_algorithm(model)
-                          : model->algo == ALGO_DEFAULT || (model->algo == 0 && !is_backend_call(triage));
-    bool is_plan = fact_is(triage->facts, FACT_DESCRIPTOR, "plan");
-    if (triage->status.meaning != MEANING_NOT_SUPPORTED || !is_computation(model) ||
-        (is_default && !is_plan) || model->unmodelled[0])
+    if (model->kind == CALL_GEMM)
+        return !gemm_forces_algorithm(model);
+    return model->algo == ALGO_DEFAULT || (model->algo == 0 && !is_backend_call(triage));
+}
+
+/* A framework tries one engine after another, and all their refusals are folded into the first incident. */
+static void cite_failed_search(const struct triage *triage)
+{
+    if (!is_backend_call(triage) || triage->incident->state.count <= 1)
+        return;
+    if (triage->incident->state.flags & INCIDENT_RECOVERED)
+        return;
+    triage->verdict->headline = "none of the cuDNN engines that were tried would do this convolution";
+    BECAUSE(triage, "every-attempt-refused", "all %" PRIu64 " attempts at this shape were refused",
+            triage->incident->state.count);
+    note_add(&triage->verdict->advice, "change-problem",
+             "change the number type or the memory layout, or use a smaller batch");
+    note_add(&triage->verdict->advice, "other-release", "or move to another release of cuDNN");
+}
+
+/* A sound call is "not supported", for no reason that we know, and the job had picked the algorithm or the
+ * engine. The default ones do nearly everything, so their refusal points elsewhere. */
+bool rule_algorithm_refused(const struct triage *triage)
+{
+    if (triage->status.meaning != MEANING_NOT_SUPPORTED || !is_fully_modelled_computation(triage->model))
         return false;
-    if (is_default)
-        BECAUSE(triage, "algorithm-refused",
-                "the arguments break no rule, and cuDNN refused the plan's engine for them");
-    else
+    if (!uses_default_algorithm(triage))
         BECAUSE(triage, "algorithm-refused",
                 "the arguments break no rule, and %s refused %s %" PRId64 " for them",
                 library_title(triage->library), is_backend_call(triage) ? "engine" : "algorithm",
-                model->algo);
-    /* A search's refusals fold into its first. */
-    if (is_backend_call(triage) && triage->incident->state.count > 1 &&
-        !(triage->incident->state.flags & INCIDENT_RECOVERED)) {
-        triage->verdict->headline = "none of the cuDNN engines that were tried would do this convolution";
-        BECAUSE(triage, "every-attempt-refused", "all %" PRIu64 " attempts at this shape were refused",
-                triage->incident->state.count);
-        note_add(&triage->verdict->advice, "change-problem",
-                 "change the number type or the memory layout, or use a smaller batch");
-        note_add(&triage->verdict->advice, "other-release", "or move to another release of cuDNN");
-    }
+                triage->model->algo);
+    else if (fact_is(triage->facts, FACT_DESCRIPTOR, "plan"))
+        BECAUSE(triage, "algorithm-refused",
+                "the arguments break no rule, and cuDNN refused the plan's engine for them");
+    else
+        return false;
+    cite_failed_search(triage);
     return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, POSSIBLE);
 }
 
+/* The job asked a heuristic of cuBLASLt or cuDNN how to do a computation, and got a refusal or an empty list.
+ */
 bool rule_nothing_offered(const struct triage *triage)
 {
     bool was_refused =
@@ -137,30 +174,41 @@ bool rule_nothing_offered(const struct triage *triage)
     return conclude(triage, CAUSE_ALGORITHM_UNSUPPORTED, BLAME_CULPRIT, POSSIBLE);
 }
 
-bool rule_workspace_too_small(const struct triage *triage)
+static bool algorithm_needs_workspace(const struct triage *triage)
 {
-    const struct call *model = triage->model;
-    int64_t needed = fact_value(triage->facts, FACT_WORKSPACE_NEEDED);
-    if (!is_computation(model) || !triage->call->shape->function ||
-        !function_computes(triage->call->shape->function))
+    if (!is_legacy_convolution(triage))
         return false;
-    if (needed > model->workspace) {
-        BECAUSE(triage, "workspace-size",
-                "%s says that this algorithm needs %s of workspace, and the call gave it %s",
-                library_title(triage->library), size_text(needed).string, size_text(model->workspace).string);
-        return conclude(triage, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
-                        is_refusal(triage) ? CONFIRMED : LIKELY);
-    }
-    if (needed >= 0 || triage->status.meaning != MEANING_BAD_VALUE)
-        return false;
-    const struct algorithm *algorithm =
-        is_legacy_convolution(triage) ? algorithm_find(model->conv.direction, model->algo) : NULL;
+    const struct algorithm *algorithm = algorithm_find(triage->model->conv.direction, triage->model->algo);
+    return algorithm && algorithm->needs_workspace;
+}
+
+/* For when the library could not be asked how much it needs. */
+static bool suspect_workspace(const struct triage *triage)
+{
     bool says_so = triage->status.cudnn_code == CUDNN_SIZE_INSUFFICIENT;
-    if (!says_so && !(algorithm && algorithm->needs_workspace))
+    if (triage->status.meaning != MEANING_BAD_VALUE || !(says_so || algorithm_needs_workspace(triage)))
         return false;
     BECAUSE(triage, "workspace-suspect",
             "the other arguments break no rule, the algorithm needs workspace, and the call gave it %s",
-            size_text(model->workspace).string);
+            size_text(triage->model->workspace).string);
+    bool gave_none = triage->model->workspace == 0;
     return conclude(triage, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
-                    says_so || !model->workspace ? LIKELY : POSSIBLE);
+                    says_so || gave_none ? LIKELY : POSSIBLE);
+}
+
+/* The job sized its workspace for another algorithm or an earlier shape, or gave none. */
+bool rule_workspace_too_small(const struct triage *triage)
+{
+    const struct function *function = triage->call->shape->function;
+    if (!is_computation(triage->model) || !function || !function_computes(function))
+        return false;
+    int64_t needed = fact_value(triage->facts, FACT_WORKSPACE_NEEDED);
+    int64_t given = triage->model->workspace;
+    if (needed <= given)
+        return needed < 0 && suspect_workspace(triage);
+    BECAUSE(triage, "workspace-size",
+            "%s says that this algorithm needs %s of workspace, and the call gave it %s",
+            library_title(triage->library), size_text(needed).string, size_text(given).string);
+    return conclude(triage, CAUSE_WORKSPACE_TOO_SMALL, BLAME_CULPRIT,
+                    is_refusal(triage) ? CONFIRMED : LIKELY);
 }

@@ -5,6 +5,8 @@
 
 #define CODE_CONTEXT_IS_DESTROYED 709
 
+/* A child, such as a data loader's worker, uses the GPU after its parent did. Descriptors need no GPU, so
+ * their failures have other causes. */
 bool rule_used_after_fork(const struct triage *triage)
 {
     if (!(triage->log->header.identity.flags & PROCESS_FORKED) || triage->class == CLASS_DESCRIBE)
@@ -21,6 +23,7 @@ static bool is_capture_error(struct status status)
     return status.cuda_code >= CODE_CAPTURE_FIRST && status.cuda_code <= CODE_CAPTURE_LAST;
 }
 
+/* While a CUDA graph is being captured, the job synchronises, allocates, or makes a library's handle. */
 bool rule_capture_violation(const struct triage *triage)
 {
     enum { CODE_CAPTURE_INVALIDATED = 901 };
@@ -46,8 +49,9 @@ static bool creation_has_failed(const struct triage *triage)
     for (size_t i = 0; i < triage->log->journal_count; i++) {
         const struct logged_call *error = &triage->log->journal[i];
         enum library_kind library = error->shape->library.kind;
-        if (call_class(error) == CLASS_CREATE &&
-            (library == triage->library || (library == LIBRARY_CUBLAS && is_lt_call(triage))))
+        /* cuBLASLt accepts a handle of cuBLAS. */
+        bool would_serve = library == triage->library || (library == LIBRARY_CUBLAS && is_lt_call(triage));
+        if (call_class(error) == CLASS_CREATE && would_serve)
             return true;
     }
     return fact_value(triage->facts, FACT_FAILED_CREATION) > 0;
@@ -58,29 +62,29 @@ static bool is_unknown_object(struct status status)
     return status.cuda_code == CODE_INVALID_HANDLE || status.cuda_code == CODE_CONTEXT_IS_DESTROYED;
 }
 
-bool rule_bad_handle(const struct triage *triage)
+static bool blame_library_handle(const struct triage *triage)
 {
-    const char *library = library_title(triage->library), *where;
+    const char *library = library_title(triage->library);
     if (fact_is(triage->facts, FACT_HANDLE, "destroyed")) {
         BECAUSE(triage, "handle-state", "the %s handle had been destroyed", library);
         return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
     }
-    if (fact_is(triage->facts, FACT_HANDLE, "null")) {
-        BECAUSE(triage, "handle-state", "the %s handle is null", library);
-        /* The cause is then that failure's, which is not at hand. */
-        if (!creation_has_failed(triage))
-            return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
-        BECAUSE(triage, "handle-never-made", "an earlier attempt to make one had failed");
-        return conclude(triage, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
-    }
-    int code = find_code(triage, is_unknown_object, &where);
-    if (code == CODE_NONE && triage->status.cuda_code != CODE_INVALID_CONTEXT)
+    if (!fact_is(triage->facts, FACT_HANDLE, "null"))
         return false;
-    if (code == CODE_NONE) {
-        BECAUSE(triage, "no-context", "the calling thread has no current context, or one that was destroyed");
-        triage->verdict->headline = "the thread that made this call has no GPU context";
-        return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
-    }
+    BECAUSE(triage, "handle-state", "the %s handle is null", library);
+    if (!creation_has_failed(triage))
+        return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, CONFIRMED);
+    /* The cause is that failure's, whose incident is not at hand. */
+    BECAUSE(triage, "handle-never-made", "an earlier attempt to make one had failed");
+    return conclude(triage, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
+}
+
+static bool blame_driver_object(const struct triage *triage)
+{
+    const char *where;
+    int code = find_code(triage, is_unknown_object, &where);
+    if (code == CODE_NONE)
+        return false;
     BECAUSE(
         triage, "handle-status",
         "CUDA does not know the %s that the call relies on: it was destroyed, never made, or is another GPU's",
@@ -88,23 +92,49 @@ bool rule_bad_handle(const struct triage *triage)
     return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
 }
 
-/* It may also have been made by a route that we do not see. */
-bool rule_unknown_object(const struct triage *triage)
+static bool blame_missing_context(const struct triage *triage)
 {
-    bool objects =
-        triage->status.meaning == MEANING_BAD_VALUE || triage->status.meaning == MEANING_NOT_INITIALIZED;
+    if (triage->status.cuda_code != CODE_INVALID_CONTEXT)
+        return false;
+    BECAUSE(triage, "no-context", "the calling thread has no current context, or one that was destroyed");
+    triage->verdict->headline = "the thread that made this call has no GPU context";
+    return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, LIKELY);
+}
+
+/* The call relies on a handle, stream, event or context that is null or was destroyed. */
+bool rule_bad_handle(const struct triage *triage)
+{
+    return blame_library_handle(triage) || blame_driver_object(triage) || blame_missing_context(triage);
+}
+
+static bool blame_unknown_object(const struct triage *triage)
+{
+    enum meaning meaning = triage->status.meaning;
+    if (meaning != MEANING_BAD_VALUE && meaning != MEANING_NOT_INITIALIZED)
+        return false;
     bool is_handle = fact_is(triage->facts, FACT_HANDLE, "unknown");
-    int64_t made_on = fact_value(triage->facts, FACT_HANDLE_DEVICE),
-            used_on = fact_value(triage->facts, FACT_DEVICE);
-    if (objects && (is_handle || strcmp(triage->model->unmodelled, "unknown-descriptor") == 0)) {
-        BECAUSE(triage, "object-unknown",
-                "%s is none that the job was seen to make, or it was destroyed since",
-                is_handle ? "the handle" : "a descriptor");
-        return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, POSSIBLE);
-    }
+    bool is_descriptor = strcmp(triage->model->unmodelled, "unknown-descriptor") == 0;
+    if (!is_handle && !is_descriptor)
+        return false;
+    BECAUSE(triage, "object-unknown", "%s is none that the job was seen to make, or it was destroyed since",
+            is_handle ? "the handle" : "a descriptor");
+    return conclude(triage, CAUSE_BAD_HANDLE, BLAME_CULPRIT, POSSIBLE);
+}
+
+static bool blame_handle_of_other_device(const struct triage *triage)
+{
+    int64_t made_on = fact_value(triage->facts, FACT_HANDLE_DEVICE);
+    int64_t used_on = fact_value(triage->facts, FACT_DEVICE);
     if (made_on < 0 || used_on < 0 || made_on == used_on || is_refusal(triage))
         return false;
     BECAUSE(triage, "handle-device", "the handle was made on GPU %" PRId64 ", and used on GPU %" PRId64,
             made_on, used_on);
     return conclude(triage, CAUSE_WRONG_DEVICE, BLAME_CULPRIT, POSSIBLE);
+}
+
+/* The call has a handle or descriptor that we never saw being made, or a handle of another GPU. That is only
+ * a hint: it may have been made by a route that we do not watch. */
+bool rule_unknown_object(const struct triage *triage)
+{
+    return blame_unknown_object(triage) || blame_handle_of_other_device(triage);
 }

@@ -41,8 +41,9 @@ static bool is_sticky(struct status status)
 /* A bad operand in queued work explains a bad address, and nothing else. */
 static bool blame_suspect(const struct triage *triage, int code, struct finding finding)
 {
-    bool fits = (finding.cause == CAUSE_MISALIGNED) == (code == CODE_MISALIGNED_ADDRESS);
-    if (finding.cause == CAUSE_UNKNOWN || !fits)
+    bool is_misaligned = finding.cause == CAUSE_MISALIGNED;
+    bool says_misaligned = code == CODE_MISALIGNED_ADDRESS;
+    if (finding.cause == CAUSE_UNKNOWN || is_misaligned != says_misaligned)
         return false;
     const struct logged_call *suspect = triage->verdict->suspects[0];
     if (finding.seq == suspect->seq)
@@ -52,8 +53,9 @@ static bool blame_suspect(const struct triage *triage, int code, struct finding 
         BECAUSE(triage, finding.id,
                 "in %s (call %" PRIu64 "), which a graph ran again at call %" PRIu64 ", %s",
                 suspect->shape->api, suspect->seq, finding.seq, finding.text);
-    finding.confidence =
-        finding.cause == CAUSE_EARLIER_MEMORY_FAULT ? LIKELY : at_most(LIKELY, finding.confidence);
+    /* The fault bears out a pointer to nothing. It cannot confirm that this call was the one to fault. */
+    if (finding.cause == CAUSE_EARLIER_MEMORY_FAULT || finding.confidence == CONFIRMED)
+        finding.confidence = LIKELY;
     return blame_operand(triage, &finding, BLAME_VICTIM);
 }
 
@@ -75,7 +77,7 @@ static bool blame_library_call(const struct triage *triage, int code, const stru
                 suspect->shape->api, suspect->seq, call_operand_name(&model, oversized), elements);
         return conclude(triage, CAUSE_SIZE_LIMIT, BLAME_VICTIM, POSSIBLE);
     }
-    if (!misaligned || model.kind != CALL_GEMM || model.gemm.batching != BATCHING_POINTERS)
+    if (!misaligned || !is_pointer_batch(&model))
         return false;
     BECAUSE(triage, "pointer-array",
             "only library calls had run, and %s (call %" PRIu64
@@ -87,16 +89,18 @@ static bool blame_library_call(const struct triage *triage, int code, const stru
 /* A closer cause may lie in an operand that could not be checked. */
 static enum confidence how_well_checked(const struct triage *triage, const struct suspicion *suspicion)
 {
-    enum confidence most = suspicion->has_unknown_graph || suspicion->lacks_sides ? LIKELY : CONFIRMED;
+    enum confidence most = CONFIRMED;
+    if (suspicion->has_unknown_graph || suspicion->lacks_sides)
+        most = LIKELY;
     for (size_t i = 0; i < triage->verdict->suspect_count; i++) {
         struct call model;
         shape_model(triage->verdict->suspects[i]->shape, &model);
         if ((is_computation(&model) && triage->log->header.dropped_allocations) ||
             (sides_used(&model) && !sides_are_whole(triage->facts)))
             return POSSIBLE;
-        bool hides_addresses = model.kind == CALL_GEMM &&
-                               (model.gemm.batching == BATCHING_POINTERS || model.gemm.device_scalars);
-        if (hides_addresses || (is_computation(&model) && !suspicion->has_kernel))
+        bool has_device_scalars = model.kind == CALL_GEMM && model.gemm.device_scalars;
+        bool only_libraries_ran = is_computation(&model) && !suspicion->has_kernel;
+        if (is_pointer_batch(&model) || has_device_scalars || only_libraries_ran)
             most = LIKELY;
     }
     return most;
@@ -113,7 +117,7 @@ static void mention_arrays(const struct triage *triage)
         const struct logged_call *suspect = triage->verdict->suspects[i];
         struct call model;
         shape_model(suspect->shape, &model);
-        if (model.kind != CALL_GEMM || model.gemm.batching != BATCHING_POINTERS)
+        if (!is_pointer_batch(&model))
             continue;
         BECAUSE(triage, "pointer-array",
                 "%s (call %" PRIu64
@@ -131,10 +135,11 @@ static bool blame_address(const struct triage *triage, int code, const struct su
             deny_shortage(triage);
         return true;
     }
-    for (size_t i = 0;
-         i < triage->verdict->suspect_count && !suspicion->has_kernel && !suspicion->has_unknown_graph; i++)
-        if (blame_library_call(triage, code, triage->verdict->suspects[i]))
-            return true;
+    bool kernel_may_have_run = suspicion->has_kernel || suspicion->has_unknown_graph;
+    if (!kernel_may_have_run)
+        for (size_t i = 0; i < triage->verdict->suspect_count; i++)
+            if (blame_library_call(triage, code, triage->verdict->suspects[i]))
+                return true;
     deny_shortage(triage);
     mention_arrays(triage);
     if (suspicion->lacks_sides)
@@ -145,15 +150,26 @@ static bool blame_address(const struct triage *triage, int code, const struct su
                     at_most(most, how_well_checked(triage, suspicion)));
 }
 
+/* The sticky error that the driver gave when we asked it after the call, or CODE_NONE. */
+static int error_of_context(const struct triage *triage)
+{
+    int64_t answer = fact_value(triage->facts, FACT_SYNC_STATUS);
+    if (answer == FACT_UNKNOWN)
+        answer = fact_value(triage->facts, FACT_HEALTH);
+    if (answer == FACT_UNKNOWN || !is_sticky(status_of_driver((int32_t)answer)))
+        return CODE_NONE;
+    return (int)answer;
+}
+
+/* Queued work faulted, and this call is the first to notice, under whatever status its library chose. The
+ * cause is sought among the work that had not been waited for. */
 bool rule_earlier_fault(const struct triage *triage)
 {
-    const char *where;
-    int code = find_code(triage, is_sticky, &where);
-    int64_t health = fact_value(triage->facts, FACT_SYNC_STATUS);
-    if (health == FACT_UNKNOWN)
-        health = fact_value(triage->facts, FACT_HEALTH);
-    bool seen_dead = health != FACT_UNKNOWN && is_sticky(status_of_driver((int32_t)health));
-    code = seen_dead ? (int)health : code;
+    const char *where = NULL;
+    int code = error_of_context(triage);
+    bool seen_dead = code != CODE_NONE;
+    if (!seen_dead)
+        code = find_code(triage, is_sticky, &where);
     if (code == CODE_NONE)
         return false;
 

@@ -3,6 +3,15 @@
 #include "verdict/analysis/placement.h"
 #include "verdict/rules/rules.h"
 
+static const char *kind_of_memory(const struct ledger_entry *block)
+{
+    if (block->kind == MEMORY_PINNED)
+        return "pinned CPU memory";
+    if (block->kind == MEMORY_REGISTERED)
+        return "CPU memory that was registered";
+    return "GPU memory";
+}
+
 static bool blame_live_block(const struct triage *triage, const struct ledger_entry *block, uint64_t address)
 {
     struct block_text described = block_text(triage->log, block, triage->call->seq);
@@ -13,10 +22,7 @@ static bool blame_live_block(const struct triage *triage, const struct ledger_en
                 size_text((int64_t)(address - block->address)).string, described.string);
     else if (frees_pinned != (block->kind == MEMORY_PINNED))
         BECAUSE(triage, "free-of-other-kind", "this function frees only %s, and the address is %s",
-                frees_pinned ? "pinned CPU memory" : "GPU memory",
-                block->kind == MEMORY_PINNED       ? "pinned CPU memory"
-                : block->kind == MEMORY_REGISTERED ? "CPU memory that was registered"
-                                                   : "GPU memory");
+                frees_pinned ? "pinned CPU memory" : "GPU memory", kind_of_memory(block));
     else
         return false;
     return conclude(triage, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, LIKELY);
@@ -36,10 +42,12 @@ static bool blame_address(const struct triage *triage)
     }
     uint64_t address = triage->call->record.operands[OPERAND_A];
     const struct ledger_entry *block = ledger_place(triage->log, address, triage->call->seq);
-    return block && block->kind != MEMORY_MAPPED && !ledger_was_freed(block, triage->call->seq) &&
-           blame_live_block(triage, block, address);
+    if (!block || block->kind == MEMORY_MAPPED || ledger_was_freed(block, triage->call->seq))
+        return false;
+    return blame_live_block(triage, block, address);
 }
 
+/* The job frees a block twice, from its middle, or with the function for another kind of memory. */
 bool rule_bad_free(const struct triage *triage)
 {
     if (triage->class != CLASS_FREE || triage->status.meaning != MEANING_BAD_VALUE || !blame_address(triage))

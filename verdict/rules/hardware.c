@@ -6,23 +6,27 @@
 #define XID_RECENT_SECONDS 120
 #define NVML_GPU_IS_LOST 15
 
-/* A neighbour's Xid is not ours. */
-static const struct xid *recent_xid(const struct triage *triage, int index)
+static bool xid_is_of_our_gpu(const struct facts *facts, int index)
 {
-    const char *ours = fact_text(triage->facts, FACT_GPU_PCI);
-    bool is_ours = ours ? fact_is_at(triage->facts, FACT_XID_PCI, index, ours)
-                        : fact_value(triage->facts, FACT_NVML_DEVICES) == 1;
-    int64_t age = fact_at(triage->facts, FACT_XID_AGE, index);
-    bool is_recent =
-        age != FACT_UNKNOWN && age <= XID_RECENT_SECONDS && fact_value(triage->facts, FACT_NVML_LATE) != 1;
-    return is_ours && is_recent ? xid_find(fact_at(triage->facts, FACT_XID, index)) : NULL;
+    const char *our_address = fact_text(facts, FACT_GPU_PCI);
+    if (our_address)
+        return fact_is_at(facts, FACT_XID_PCI, index, our_address);
+    return fact_value(facts, FACT_NVML_DEVICES) == 1;
+}
+
+/* If the machine was asked late, the age does not count from the failure. */
+static bool xid_is_recent(const struct facts *facts, int index)
+{
+    int64_t age = fact_at(facts, FACT_XID_AGE, index);
+    return age != FACT_UNKNOWN && age <= XID_RECENT_SECONDS && fact_value(facts, FACT_NVML_LATE) != 1;
 }
 
 static const struct xid *find_xid(const struct triage *triage, enum xid_blame blame)
 {
-    for (int i = 0; fact_text_at(triage->facts, FACT_XID, i); i++) {
-        const struct xid *xid = recent_xid(triage, i);
-        if (xid && xid->blame == blame)
+    const struct facts *facts = triage->facts;
+    for (int i = 0; fact_text_at(facts, FACT_XID, i); i++) {
+        const struct xid *xid = xid_find(fact_at(facts, FACT_XID, i));
+        if (xid && xid->blame == blame && xid_is_of_our_gpu(facts, i) && xid_is_recent(facts, i))
             return xid;
     }
     return NULL;
@@ -44,13 +48,21 @@ static void cite_ecc(const struct triage *triage)
                 errors, errors > 1 ? "s" : "");
 }
 
+/* A broken GPU neither refuses arguments nor runs out of memory, and a contained error is another GPU's. */
+static bool status_fits_broken_gpu(const struct triage *triage)
+{
+    return !is_refusal(triage) && triage->status.meaning != MEANING_NO_MEMORY &&
+           !has_code(triage, CODE_CONTAINED);
+}
+
+/* NVML has lost the GPU, or the kernel's log has a fresh Xid that blames its hardware or firmware. */
 bool rule_broken_gpu(const struct triage *triage)
 {
     int64_t lost = fact_value(triage->facts, FACT_NVML_LOST);
     const struct xid *xid = find_xid(triage, XID_HARDWARE);
-    xid = xid ? xid : find_xid(triage, XID_FIRMWARE);
-    if ((lost <= 0 && !xid) || is_refusal(triage) || triage->status.meaning == MEANING_NO_MEMORY ||
-        has_code(triage, CODE_CONTAINED))
+    if (!xid)
+        xid = find_xid(triage, XID_FIRMWARE);
+    if ((lost <= 0 && !xid) || !status_fits_broken_gpu(triage))
         return false;
     if (lost > 0)
         BECAUSE(triage, "gpu-lost", "NVIDIA's management library says that the GPU %s",
@@ -63,16 +75,23 @@ bool rule_broken_gpu(const struct triage *triage)
                     is_hardware && !context_is_healthy(triage) ? LIKELY : POSSIBLE);
 }
 
-static bool shows(const struct triage *triage, int code)
+static bool call_or_context_gave(const struct triage *triage, int code)
 {
     return has_code(triage, code) || fact_value(triage->facts, FACT_HEALTH) == code;
 }
 
-/* Every laptop has slept at some time, so an older sleep counts only where CUDA cannot even start. */
+/* What CUDA gives once a sleep has taken its state away. */
+static bool status_fits_suspension(const struct triage *triage)
+{
+    return call_or_context_gave(triage, CODE_LAUNCH_FAILED) || call_or_context_gave(triage, CODE_UNKNOWN);
+}
+
+/* The machine slept while the job ran, or before it. Every laptop has slept at some time, so an older sleep
+ * counts only where CUDA cannot even start. */
 bool rule_machine_suspended(const struct triage *triage)
 {
     int64_t meanwhile = fact_value(triage->facts, FACT_SUSPENDED_MEANWHILE);
-    if (meanwhile > 0 && (shows(triage, CODE_LAUNCH_FAILED) || shows(triage, CODE_UNKNOWN))) {
+    if (meanwhile > 0 && status_fits_suspension(triage)) {
         BECAUSE(triage, "suspended", "the machine was suspended for %" PRId64 " s while the job was running",
                 meanwhile);
         return conclude(triage, CAUSE_MACHINE_SUSPENDED, BLAME_VICTIM, LIKELY);
@@ -90,8 +109,7 @@ void add_hardware_leads(const struct triage *triage)
 {
     cite_xid(triage, find_xid(triage, XID_APPLICATION));
     cite_ecc(triage);
-    if (fact_value(triage->facts, FACT_SUSPENDED) > 0 &&
-        (shows(triage, CODE_LAUNCH_FAILED) || shows(triage, CODE_UNKNOWN)))
+    if (fact_value(triage->facts, FACT_SUSPENDED) > 0 && status_fits_suspension(triage))
         BECAUSE(
             triage, "suspended",
             "the machine has been suspended since it was switched on, which can also cause this; a reboot would tell");

@@ -1,5 +1,6 @@
 /* The call is sound, but larger than this library can do. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "verdict/rules/rules.h"
 
@@ -7,20 +8,19 @@
 #define GRID_LIMIT 65535
 #define LARGE_BATCH 32
 
-static bool is_unsupported(const struct triage *triage)
-{
-    return triage->status.meaning == MEANING_NOT_SUPPORTED;
-}
+/* The largest batches that succeeded with the failing call's function and types. 0 if none did. */
+struct good_batches {
+    int64_t of_any_size;
+    int64_t of_same_size;
+};
 
-/* The largest batch of this function and these types that succeeded; with `same_sizes`, of these sizes too.
- */
-static int64_t largest_good_batch(const struct triage *triage, bool same_sizes)
+static struct good_batches find_good_batches(const struct triage *triage)
 {
     const struct gemm *failed = &triage->model->gemm;
     const struct shape *previous = NULL;
-    int64_t largest = 0;
-    for (const struct logged_call *call = triage->log->calls;
-         call < triage->log->calls + triage->log->call_count; call++) {
+    struct good_batches largest = {0};
+    for (size_t i = 0; i < triage->log->call_count; i++) {
+        const struct logged_call *call = &triage->log->calls[i];
         if (call->record.status || call->shape == previous ||
             strcmp(call->shape->api, triage->call->shape->api) != 0)
             continue;
@@ -28,20 +28,26 @@ static int64_t largest_good_batch(const struct triage *triage, bool same_sizes)
         struct call model;
         shape_model(call->shape, &model);
         const struct gemm *good = &model.gemm;
-        if (model.kind == CALL_GEMM && good->a.type == failed->a.type && good->c.type == failed->c.type &&
-            good->batch > largest &&
-            (!same_sizes || (good->m == failed->m && good->n == failed->n && good->k == failed->k)))
-            largest = good->batch;
+        if (model.kind != CALL_GEMM || good->a.type != failed->a.type || good->c.type != failed->c.type)
+            continue;
+        largest.of_any_size = MAX(largest.of_any_size, good->batch);
+        if (good->m == failed->m && good->n == failed->n && good->k == failed->k)
+            largest.of_same_size = MAX(largest.of_same_size, good->batch);
     }
     return largest;
 }
 
+/* cuBLAS refuses a batched product whose batch is larger than any that it has accepted from this job. */
 bool rule_batch_limit(const struct triage *triage)
 {
-    if (!is_unsupported(triage) || triage->model->kind != CALL_GEMM)
+    if (triage->status.meaning != MEANING_NOT_SUPPORTED || triage->model->kind != CALL_GEMM)
         return false;
-    int64_t batch = triage->model->gemm.batch, worked = largest_good_batch(triage, true);
-    if (batch < 2 || largest_good_batch(triage, false) >= batch || (!worked && batch < LARGE_BATCH))
+    int64_t batch = triage->model->gemm.batch;
+    struct good_batches good = find_good_batches(triage);
+    int64_t worked = good.of_same_size;
+    if (batch < 2 || good.of_any_size >= batch)
+        return false;
+    if (!worked && batch < LARGE_BATCH)
         return false;
     if (worked)
         BECAUSE(triage, "smaller-batch-worked",
@@ -61,6 +67,8 @@ bool rule_batch_limit(const struct triage *triage)
                     worked || batch > GRID_LIMIT ? LIKELY : POSSIBLE);
 }
 
+/* An operand has 2^31 elements or more. cuDNN documents that it refuses those; elsewhere it is a suspicion.
+ */
 bool rule_size_limit(const struct triage *triage)
 {
     int64_t elements;

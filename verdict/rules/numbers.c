@@ -8,8 +8,8 @@ static const char *text_of(const struct triage *triage, enum fact fact)
     return text ? text : "(not stored)";
 }
 
-/* The job's other threads and streams went on, and may have written an operand before it was read. So only a
- * replay confirms this. */
+/* The GPU's result is further from the CPU's than rounding can explain. The job's other threads and streams
+ * went on, and may have written an operand before it was read, so only a replay confirms this. */
 bool rule_wrong_numbers(const struct triage *triage)
 {
     if (!fact_is(triage->facts, FACT_VERIFY_OUTCOME, "wrong-result"))
@@ -33,6 +33,7 @@ bool rule_wrong_numbers(const struct triage *triage)
     return conclude(triage, CAUSE_WRONG_RESULT, BLAME_CULPRIT, is_narrow ? POSSIBLE : LIKELY);
 }
 
+/* Finite inputs gave NaN or Inf, and the CPU finds that they are large enough to: the start of a NaN loss. */
 bool rule_numeric_overflow(const struct triage *triage)
 {
     bool is_exact = fact_is(triage->facts, FACT_VERIFY_OUTCOME, "overflow");

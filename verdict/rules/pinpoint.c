@@ -11,19 +11,21 @@ static bool was_awaited(const struct triage *triage)
 {
     if (call_returned(triage->call))
         return fact_value(triage->facts, FACT_SYNC_STATUS) != FACT_UNKNOWN;
-    return triage->call->shape->function && function_queues_work(triage->call->shape->function) &&
-           mark_state(triage->call->record.mark) == MARK_AWAITED;
+    return queues_work(triage->call) && mark_state(triage->call->record.mark) == MARK_AWAITED;
 }
 
 static const char *own_headline(enum cause cause)
 {
-    return cause == CAUSE_EARLIER_MEMORY_FAULT   ? "this call's work on the GPU used a bad address"
-           : cause == CAUSE_EARLIER_ASSERT       ? "a check failed in this call's work on the GPU"
-           : cause == CAUSE_EARLIER_KERNEL_FAULT ? "this call's work on the GPU crashed"
-                                                 : NULL;
+    if (cause == CAUSE_EARLIER_MEMORY_FAULT)
+        return "this call's work on the GPU used a bad address";
+    if (cause == CAUSE_EARLIER_ASSERT)
+        return "a check failed in this call's work on the GPU";
+    if (cause == CAUSE_EARLIER_KERNEL_FAULT)
+        return "this call's work on the GPU crashed";
+    return NULL;
 }
 
-static void tell_wait(const struct triage *triage)
+static void cite_wait(const struct triage *triage)
 {
     struct verdict *verdict = triage->verdict;
     bool is_alone =
@@ -41,7 +43,7 @@ static void tell_wait(const struct triage *triage)
         verdict->headline = own_headline(verdict->cause);
 }
 
-static void tell_marks(const struct triage *triage)
+static void cite_marks(const struct triage *triage)
 {
     const struct progress *progress = &triage->verdict->progress;
     const char *doubt = progress->is_partial ? ", as far as the log reaches back" : "";
@@ -75,7 +77,7 @@ static void advise(struct verdict *verdict, const char *id, const char *purpose,
 
 /* A name is used only if it needs no quoting, in a shell or in the filter. A long one is matched by its
  * start. The filter must cover every suspect, or the check could miss the fault. */
-static bool add_filters(struct text *command, const struct verdict *verdict)
+static bool add_kernel_filters(struct text *command, const struct verdict *verdict)
 {
     for (size_t i = 0; i < verdict->suspect_count; i++) {
         if (is_transfer(verdict->suspects[i]))
@@ -98,7 +100,7 @@ static void advise_sanitizer(struct verdict *verdict)
     struct text command = TEXT_OVER(buffer);
     text_add(&command, "compute-sanitizer --tool memcheck --target-processes all");
     size_t plain = command.length;
-    if (!verdict->progress.count || verdict->progress.is_partial || !add_filters(&command, verdict))
+    if (!verdict->progress.count || verdict->progress.is_partial || !add_kernel_filters(&command, verdict))
         buffer[plain] = '\0';
     advise(verdict, "run-sanitizer", "for the address, and the line if built with -lineinfo", buffer);
 }
@@ -125,9 +127,9 @@ void add_pinpointing(const struct triage *triage)
 {
     struct verdict *verdict = triage->verdict;
     if (was_awaited(triage))
-        tell_wait(triage);
+        cite_wait(triage);
     else if (verdict->progress.count)
-        tell_marks(triage);
+        cite_marks(triage);
     if (own_headline(verdict->cause))
         advise_on_fault(triage);
     else if (verdict->progress.busy && triage->log->live)
@@ -135,20 +137,22 @@ void add_pinpointing(const struct triage *triage)
                  triage->log->header.identity.pid);
 }
 
-/* No call is stuck, as when the job polls, or waits in a library that is not hooked. */
+/* The marks show work that has not finished, though no call is stuck: the job polls, or waits in a library
+ * that is not hooked. */
 bool rule_unfinished_work(const struct triage *triage)
 {
     if (triage->call->record.status || fact_text(triage->facts, FACT_STATUS) ||
         !triage->log->header.has_marks)
         return false;
     int64_t waited = fact_value(triage->facts, FACT_WAITED);
-    triage->verdict->headline =
-        waited >= 0 ? "queued GPU work has not finished yet" : "the process ended before its GPU work did";
-    if (waited >= 0)
+    if (waited >= 0) {
+        triage->verdict->headline = "queued GPU work has not finished yet";
         BECAUSE(triage, "still-running",
                 "it was queued %" PRId64 " s ago; if a later report says the same, it is stuck", waited);
-    else
+    } else {
+        triage->verdict->headline = "the process ended before its GPU work did";
         BECAUSE(triage, "never-finished", "it may have hung or faulted, or only been cut short");
+    }
     suspects_find(triage);
     return conclude(triage, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
 }

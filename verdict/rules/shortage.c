@@ -170,7 +170,8 @@ static bool may_hide_shortage(const struct triage *triage)
 /* Enough to believe a library that says that it ran out. */
 static bool is_fairly_full(const struct memory_picture *picture)
 {
-    return memory_is_tight(picture, 4 * ROOM_TO_START) || (picture->free >= 0 && picture->free < ROOM_TO_COMPUTE);
+    return memory_is_tight(picture, 4 * ROOM_TO_START) ||
+           (picture->free >= 0 && picture->free < ROOM_TO_COMPUTE);
 }
 
 /* A call that is no allocation fails on a full GPU, as cublasCreate does once a framework's pool has taken

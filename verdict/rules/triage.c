@@ -1,6 +1,4 @@
 /* The questions that many rules ask. */
-#include <string.h>
-
 #include "verdict/analysis/versions.h"
 #include "verdict/rules/rules.h"
 
@@ -16,8 +14,9 @@ static struct status inner_status(const struct facts *facts, int index)
 {
     const char *library = fact_text_at(facts, FACT_INNER_LIBRARY, index);
     int64_t value = fact_at(facts, FACT_INNER_STATUS, index);
-    return library && value != FACT_UNKNOWN ? status_decode(library_identify(library), (int32_t)value)
-                                            : status_of_driver(CODE_NONE);
+    if (!library || value == FACT_UNKNOWN)
+        return status_of_driver(CODE_NONE);
+    return status_decode(library_identify(library), (int32_t)value);
 }
 
 int find_code(const struct triage *triage, bool (*matches)(struct status status), const char **where)
@@ -35,10 +34,10 @@ int find_code(const struct triage *triage, bool (*matches)(struct status status)
 
 bool has_code(const struct triage *triage, int code)
 {
-    bool found = triage->status.cuda_code == code;
-    for (int i = 0; !found && fact_text_at(triage->facts, FACT_INNER_FUNCTION, i); i++)
-        found = inner_status(triage->facts, i).cuda_code == code;
-    return found;
+    for (int i = 0; fact_text_at(triage->facts, FACT_INNER_FUNCTION, i); i++)
+        if (inner_status(triage->facts, i).cuda_code == code)
+            return true;
+    return triage->status.cuda_code == code;
 }
 
 bool is_math_library(enum library_kind library)
@@ -89,7 +88,8 @@ bool is_backend_call(const struct triage *triage)
 int64_t gpu_capability(const struct triage *triage)
 {
     int64_t capability = fact_value(triage->facts, FACT_GPU_CAPABILITY);
-    capability = capability > 0 ? capability : fact_value(triage->facts, FACT_NVML_CAPABILITY);
+    if (capability <= 0)
+        capability = fact_value(triage->facts, FACT_NVML_CAPABILITY);
     return capability > 0 ? capability : 0;
 }
 
@@ -102,19 +102,28 @@ struct version library_version(const struct triage *triage, const struct shape *
 
 bool library_has_computed(const struct triage *triage)
 {
-    for (const struct shape *shape = triage->log->shapes;
-         shape < triage->log->shapes + triage->log->shape_count; shape++)
-        if (shape->api && shape->function && shape->succeeded && shape->library.kind == triage->library &&
-            function_computes(shape->function))
+    for (size_t i = 0; i < triage->log->shape_count; i++) {
+        const struct shape *shape = &triage->log->shapes[i];
+        bool computes = shape->api && shape->function && function_computes(shape->function);
+        if (computes && shape->succeeded && shape->library.kind == triage->library)
             return true;
+    }
     return false;
+}
+
+static int64_t element_count(const struct call *model, enum operand operand)
+{
+    if (model->kind == CALL_CONV)
+        return tensor_elements(conv_tensor(&model->conv, operand));
+    return gemm_span(&model->gemm, operand);
 }
 
 enum operand oversized_operand(const struct call *model, int64_t *elements)
 {
-    for (enum operand operand = OPERAND_A; operand <= OPERAND_C && is_computation(model); operand++) {
-        *elements = model->kind == CALL_CONV ? tensor_elements(conv_tensor(&model->conv, operand))
-                                             : gemm_span(&model->gemm, operand);
+    if (!is_computation(model))
+        return OPERAND_COUNT;
+    for (enum operand operand = OPERAND_A; operand <= OPERAND_C; operand++) {
+        *elements = element_count(model, operand);
         if (*elements > INT32_MAX)
             return operand;
     }
