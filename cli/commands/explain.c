@@ -1,13 +1,16 @@
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
+#include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
-#include "verdict/text/explain.h"
+#include "verdict/text/causes.h"
 
 #define WIDTH 96
 #define LAST_STATUS 5999
+#define FIRST_OF_CUDNN_9 1000
 
 static const struct family {
     struct library_id id;
@@ -35,41 +38,60 @@ static void print_wrapped(const char *lead, const char *text)
 
 static void explain_cause(enum cause cause)
 {
-    struct explanation explanation = cause_explanation(cause);
-    printf("%s (%s): %s\n\n", cause_name(cause), cause_class(cause),
-           verdict_headline(&(struct verdict){.cause = cause}));
-    print_wrapped("", explanation.meaning);
+    const struct cause_text *text = cause_text(cause);
+    printf("%s (%s): %s\n\n", cause_name(cause), cause_class(cause), text->headline);
+    print_wrapped("", text->meaning);
     puts("\nHow cutriage knows:");
-    print_wrapped("  ", explanation.evidence);
+    print_wrapped("  ", text->evidence);
     puts("\nWhat to try:");
-    for (const struct advice *row = advice_table; row < advice_table + advice_count; row++) {
-        char line[NOTE_SIZE];
-        snprintf(line, sizeof line, "%s%s%s", row->framework ? row->framework : "",
-                 row->framework ? ": " : "", row->text);
-        if (row->cause == cause)
-            print_wrapped("  - ", line);
+    for (const struct advice *advice = text->advice; advice->id; advice++) {
+        char buffer[NOTE_SIZE];
+        struct text line = TEXT_OVER(buffer);
+        if (advice->framework)
+            text_printf(&line, "%s: ", advice->framework);
+        text_add(&line, advice->text);
+        print_wrapped("  - ", buffer);
     }
 }
 
 static void list_causes(void)
 {
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        printf("%-19s %-24s %s\n", cause_class(cause), cause_name(cause),
-               verdict_headline(&(struct verdict){.cause = cause}));
+        printf("%-19s %-24s %s\n", cause_class(cause), cause_name(cause), cause_text(cause)->headline);
 }
 
-static void explain_status(const struct family *family, int value, struct status status)
+/* cuDNN 9 renumbered its statuses. */
+static const char *releases_with(const struct family *family, int value)
 {
-    struct status_explanation explanation = status_explanation(status);
-    const char *era = family->id.kind != LIBRARY_CUDNN || !value ? "" : value < 1000 ? " 7 and 8" : " 9";
-    printf("%s (%d), from %s%s\n", status.name, value, family->title, era);
-    print_wrapped("  ", explanation.meaning);
+    if (family->id.kind != LIBRARY_CUDNN || !value)
+        return "";
+    return value < FIRST_OF_CUDNN_9 ? " 7 and 8" : " 9";
+}
+
+static void print_meaning(struct status status)
+{
+    const struct status_sense *sense = status_sense(status);
+    char buffer[NOTE_SIZE];
+    struct text text = TEXT_OVER(buffer);
+    text_printf(&text, "%s. %s", sense->meaning, sense->remark ? sense->remark : "");
+    if (!text_starts_with(buffer, "cu"))
+        buffer[0] = (char)toupper((unsigned char)buffer[0]);
+    print_wrapped("  ", buffer);
     if (status.meaning == MEANING_STICKY)
         print_wrapped(
             "  ",
             "The call that reports it is seldom the one at fault, and every later call fails too, until the process is restarted.");
-    if (*explanation.causes)
-        print_wrapped("  causes: ", explanation.causes);
+}
+
+static void print_causes(const struct family *family, struct status status)
+{
+    struct candidates candidates = status_candidates(status, family->id.kind);
+    char buffer[NOTE_SIZE];
+    struct text names = TEXT_OVER(buffer);
+    for (size_t i = 0; i < candidates.count; i++)
+        text_printf(&names, "%s ", cause_name(candidates.items[i].cause));
+    if (candidates.count)
+        print_wrapped("  causes: ", buffer);
 }
 
 static bool is_named(const struct family *family, struct status status, const char *wanted)
@@ -82,32 +104,48 @@ static bool is_named(const struct family *family, struct status status, const ch
 /* A status that one family lacks is decoded under another's name, or as its thousand. */
 static bool is_own(const struct family *family, int value, struct status status)
 {
-    if (family->id.kind == LIBRARY_CUDNN && value >= 1000)
+    if (family->id.kind == LIBRARY_CUDNN && value >= FIRST_OF_CUDNN_9)
         return status.cudnn_code == value;
     bool is_renumbered = status.cuda_code != value;
     return (text_starts_with(status.name, family->prefix) || !value) &&
            (family->id.version.major != 9 || is_renumbered);
 }
 
+static bool is_wanted(const struct family *family, int value, struct status status, const char *wanted)
+{
+    bool is_number = *wanted && !wanted[strspn(wanted, "0123456789")];
+    if (!is_own(family, value, status))
+        return false;
+    return is_number ? strtol(wanted, NULL, 10) == value : is_named(family, status, wanted);
+}
+
+/* The runtime's and the driver's names for one code, or the numbers of two cuDNN releases for one name. */
+static bool is_synonym(struct status status, struct status previous)
+{
+    bool has_code = status.cuda_code != CODE_NONE || status.cudnn_code != CODE_NONE;
+    return previous.name && has_code && status.cuda_code == previous.cuda_code &&
+           status.cudnn_code == previous.cudnn_code;
+}
+
 /* The same number means different things in different libraries, so each is shown. */
 static bool explain_statuses(const char *wanted)
 {
-    bool is_number = *wanted && !wanted[strspn(wanted, "0123456789")];
     struct status previous = {0};
     for (const struct family *family = families; family < families + COUNT_OF(families); family++)
         for (int value = 0; value <= LAST_STATUS; value++) {
             struct status status = status_decode(family->id, value);
-            if (!is_own(family, value, status) ||
-                !(is_number ? strtol(wanted, NULL, 10) == value : is_named(family, status, wanted)))
+            if (!is_wanted(family, value, status, wanted))
                 continue;
-            if (previous.name && status.cuda_code == previous.cuda_code &&
-                status.cudnn_code == previous.cudnn_code) {
-                printf("  also:   %s (%d), from %s%s\n", status.name, value, family->title,
-                       value > 1000 ? " 9" : "");
-                continue;
+            bool is_new = !is_synonym(status, previous);
+            if (!is_new)
+                fputs("  also:   ", stdout);
+            else if (previous.name)
+                putchar('\n');
+            printf("%s (%d), from %s%s\n", status.name, value, family->title, releases_with(family, value));
+            if (is_new) {
+                print_meaning(status);
+                print_causes(family, status);
             }
-            fputs(previous.name ? "\n" : "", stdout);
-            explain_status(family, value, status);
             previous = status;
         }
     if (previous.name)
@@ -123,9 +161,10 @@ static bool explain_xid(const char *wanted)
         [XID_FIRMWARE] = "It points to the GPU's firmware or to the driver.",
         [XID_NOTHING] = "By itself it does not say what is at fault.",
     };
-    char *end = NULL;
-    const struct xid *xid =
-        strncasecmp(wanted, "xid", 3) == 0 ? xid_find(strtol(wanted + 3, &end, 10)) : NULL;
+    if (strncasecmp(wanted, "xid", strlen("xid")) != 0)
+        return false;
+    char *end;
+    const struct xid *xid = xid_find(strtol(wanted + strlen("xid"), &end, 10));
     if (!xid || *end)
         return false;
     printf("Xid %d: %s. %s\n", xid->number, xid->meaning, verdicts[xid->blame]);
@@ -148,11 +187,10 @@ static int explain(int count, char **arguments)
             explain_cause(cause);
             return EXIT_DONE;
         }
-    return explain_statuses(wanted) || explain_xid(wanted)
-               ? EXIT_DONE
-               : complain(
-                     "%s is no cause or status that cutriage knows; `cutriage explain --list` shows the causes",
-                     wanted);
+    if (explain_statuses(wanted) || explain_xid(wanted))
+        return EXIT_DONE;
+    return complain(
+        "%s is no cause or status that cutriage knows; `cutriage explain --list` shows the causes", wanted);
 }
 
 const struct command explain_command = {

@@ -58,7 +58,7 @@ def status_tables():
     cuda = expand("record/vendor/statuses/cuda.def", "CUDA_STATUS")
     cublas = expand("record/vendor/statuses/cublas.def", "CUBLAS_STATUS")
     return {
-        **{name: int(value) for value, _, *names in cuda for name in names if name != "NULL"},
+        **{name: int(value) for value, _, *names, _ in cuda for name in names if name != "NULL"},
         **{f"CUBLAS_STATUS_{name}": int(value) for value, name, _ in cublas},
     }
 

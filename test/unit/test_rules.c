@@ -4,8 +4,9 @@
 
 #include "probes/machine/kernel_driver.h"
 #include "test/reference/parsed_call.h"
+#include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
-#include "verdict/text/explain.h"
+#include "verdict/text/causes.h"
 
 #define SYNC "cudaDeviceSynchronize libcudart.so.12 other"
 #define START "cuInit libcuda.so.1 other"
@@ -34,6 +35,8 @@ static const struct stored_case {
      {},
      CAUSE_EARLIER_MEMORY_FAULT,
      CONFIRMED},
+    {"cudaMallocAsync libcudart.so.12 other", 801, "", {}, CAUSE_FEATURE_UNSUPPORTED, LIKELY},
+    {"cudaDeviceEnablePeerAccess libcudart.so.12 other", 217, "", {}, CAUSE_FEATURE_UNSUPPORTED, LIKELY},
     {SYNC, 719, "context.health 719\nnvml.ecc 3\n", {}, CAUSE_EARLIER_KERNEL_FAULT, POSSIBLE},
     {SYNC, 719, "context.health 719\nnvml.lost 15\n", {}, CAUSE_HARDWARE_FAULT, LIKELY},
 
@@ -218,23 +221,31 @@ static void a_defect_needs_a_version_that_is_known(void **state)
     }
 }
 
-static bool is_cause(const char *name, size_t length)
+static void every_cause_has_its_whole_text(void **state)
 {
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (strlen(cause_name(cause)) == length && strncmp(cause_name(cause), name, length) == 0)
-            return true;
-    return false;
+    (void)state;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        const struct cause_text *text = cause_text(cause);
+        assert_true(text->headline && text->meaning && text->evidence);
+        bool suits_any_framework = false;
+        for (const struct advice *advice = text->advice; advice->id; advice++)
+            suits_any_framework |= !advice->framework;
+        assert_true(suits_any_framework);
+        assert_null(text->advice[ADVICE_MAX].id);
+    }
 }
 
-static void statuses_name_only_real_causes(void **state)
+static void every_status_has_a_meaning_and_each_candidate_a_reason(void **state)
 {
     (void)state;
     for (enum library_kind kind = LIBRARY_DRIVER; kind <= LIBRARY_CUDNN; kind++)
         for (int value = 0; value < 6000; value++) {
-            const char *names =
-                status_explanation(status_decode((struct library_id){.kind = kind}, value)).causes;
-            for (size_t length; (length = strcspn(names, " ")); names += length + (names[length] == ' '))
-                assert_true(is_cause(names, length));
+            struct status status = status_decode((struct library_id){.kind = kind}, value);
+            assert_non_null(status_sense(status)->meaning);
+            assert_int_equal(status_sense(status)->candidates[CANDIDATES_MAX].cause, CAUSE_UNKNOWN);
+            struct candidates candidates = status_candidates(status, kind);
+            for (size_t i = 0; i < candidates.count; i++)
+                assert_non_null(candidates.items[i].why);
         }
 }
 
@@ -247,7 +258,8 @@ int main(void)
         cmocka_unit_test(xid_lines_are_read),
         cmocka_unit_test(both_kernel_modules_give_their_release),
         cmocka_unit_test(a_defect_needs_a_version_that_is_known),
-        cmocka_unit_test(statuses_name_only_real_causes),
+        cmocka_unit_test(every_cause_has_its_whole_text),
+        cmocka_unit_test(every_status_has_a_meaning_and_each_candidate_a_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,8 +26,10 @@ static struct version version_of(const struct log *log, enum library_kind kind, 
 }
 
 /* Where cuBLAS's version leaves the minor open, the runtime beside it is taken to be of the same toolkit. */
-static struct version toolkit_beside(struct version cublas, struct version runtime)
+struct version versions_toolkit_of(struct version cublas, struct version runtime)
 {
+    if (cublas.major <= 0)
+        return runtime;
     struct version toolkit = toolkit_of_cublas(cublas);
     bool is_open =
         toolkit.minor < 0 && runtime.major == cublas.major && (runtime.minor > 0 || runtime.major > 11);
@@ -43,9 +45,31 @@ struct version versions_toolkit(const struct log *log, const struct shape *shape
         runtime.minor = -1;
     if (kind == LIBRARY_CUBLAS || kind == LIBRARY_CUBLASLT) {
         struct version cublas = version_of(log, kind, shape->soname);
-        return toolkit_beside(cublas.major > 0 ? cublas : shape->library.version, runtime);
+        return versions_toolkit_of(cublas.major > 0 ? cublas : shape->library.version, runtime);
     }
-    return runtime.major > 0 ? runtime : toolkit_beside(version_of(log, LIBRARY_CUBLAS, NULL), runtime);
+    return runtime.major > 0 ? runtime : versions_toolkit_of(version_of(log, LIBRARY_CUBLAS, NULL), runtime);
+}
+
+static struct version_text version_with_digits(struct version version, int digits)
+{
+    struct version_text result;
+    struct text text = TEXT_OVER(result.string);
+    text_printf(&text, "%d", version.major);
+    if (version.minor >= 0)
+        text_printf(&text, ".%0*d", digits, version.minor);
+    if (version.minor >= 0 && version.patch >= 0)
+        text_printf(&text, ".%0*d", digits, version.patch);
+    return result;
+}
+
+struct version_text versions_text(struct version version)
+{
+    return version_with_digits(version, 1);
+}
+
+struct version_text versions_driver_text(struct version version)
+{
+    return version_with_digits(version, 2);
 }
 
 static void separate(struct text *text)

@@ -10,6 +10,17 @@ const struct library_entry *versions_find(const struct log *log, enum library_ki
 /* The toolkit that a call's library comes from. Its minor, or both parts, may be unknown. */
 struct version versions_toolkit(const struct log *log, const struct shape *shape);
 
+/* The same from the two versions, either of which may be unknown. */
+struct version versions_toolkit_of(struct version cublas, struct version runtime);
+
+/* A version as a value, to pass straight to a printf: versions_text(version).string */
+struct version_text {
+    char string[40];
+};
+struct version_text versions_text(struct version version);
+/* A driver's parts have two digits: 535.54.03. */
+struct version_text versions_driver_text(struct version version);
+
 /* "550.54.14", or null. */
 const char *versions_driver_release(const struct incident *incident);
 

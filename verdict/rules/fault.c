@@ -1,37 +1,8 @@
 /* A sticky error: earlier work killed the context, and this call is the messenger. */
 #include "record/log/sides.h"
 #include "verdict/analysis/suspects.h"
+#include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
-
-static const struct fault {
-    int code;
-    enum cause cause;
-    enum confidence most;
-    const char *meaning;
-} faults[] = {
-    {CODE_ILLEGAL_ADDRESS, CAUSE_EARLIER_MEMORY_FAULT, CONFIRMED,
-     "a kernel read or wrote outside its memory"},
-    {CODE_MISALIGNED_ADDRESS, CAUSE_EARLIER_MEMORY_FAULT, CONFIRMED, "a kernel used a misaligned address"},
-    {CODE_INVALID_ADDRESS_SPACE, CAUSE_EARLIER_MEMORY_FAULT, CONFIRMED,
-     "a kernel used an address of the wrong kind of memory"},
-    {CODE_ASSERT, CAUSE_EARLIER_ASSERT, CONFIRMED,
-     "an assertion failed in a kernel, most often over an index that is out of range"},
-    {CODE_HARDWARE_STACK_ERROR, CAUSE_EARLIER_KERNEL_FAULT, LIKELY,
-     "a kernel overflowed or corrupted its stack"},
-    {CODE_ILLEGAL_INSTRUCTION, CAUSE_EARLIER_KERNEL_FAULT, LIKELY, "a kernel met an illegal instruction"},
-    {CODE_INVALID_PC, CAUSE_EARLIER_KERNEL_FAULT, LIKELY, "a kernel jumped to a bad address"},
-    {CODE_TENSOR_MEMORY_LEAK, CAUSE_EARLIER_KERNEL_FAULT, LIKELY,
-     "a kernel ended without freeing its tensor memory"},
-    {CODE_LAUNCH_FAILED, CAUSE_EARLIER_KERNEL_FAULT, POSSIBLE,
-     "a kernel stopped, for a reason that the driver does not give"},
-    {CODE_LAUNCH_TIMEOUT, CAUSE_WATCHDOG_TIMEOUT, LIKELY,
-     "a kernel ran past a time limit, which usually means that the GPU also drives a display"},
-    {CODE_ECC_UNCORRECTABLE, CAUSE_HARDWARE_FAULT, LIKELY,
-     "the GPU's memory had an error that could not be corrected"},
-    {CODE_NVLINK_UNCORRECTABLE, CAUSE_HARDWARE_FAULT, LIKELY,
-     "a link between GPUs had an error that could not be corrected"},
-    {CODE_CONTAINED, CAUSE_PEER_FAULT, LIKELY, "an access to another GPU's memory failed"},
-};
 
 static bool is_sticky(struct status status)
 {
@@ -174,11 +145,9 @@ bool rule_earlier_fault(const struct triage *triage)
         return false;
 
     struct suspicion suspicion = suspects_find(triage);
-    const struct fault *fault = faults;
-    while (fault < faults + COUNT_OF(faults) && fault->code != code)
-        fault++;
+    const struct status_sense *fault = status_sense(status_of_driver(code));
     const char *name = status_of_driver(code).name;
-    if (fault == faults + COUNT_OF(faults)) {
+    if (fault->cause == CAUSE_UNKNOWN) {
         BECAUSE(triage, "context-dead", "the GPU's context is dead with %s (%d)", name, code);
         return conclude(triage, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
     }
@@ -194,7 +163,7 @@ bool rule_earlier_fault(const struct triage *triage)
     if (context_is_healthy(triage))
         BECAUSE(triage, "context-alive",
                 "the GPU answered normally afterwards, which is unusual after such a fault");
-    enum confidence most = at_most(fault->most, seen_dead ? CONFIRMED : LIKELY);
+    enum confidence most = at_most(fault->confidence, seen_dead ? CONFIRMED : LIKELY);
     if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT)
         return blame_address(triage, code, &suspicion, most);
     add_ignored_errors(triage);

@@ -3,6 +3,7 @@
 
 #include "verdict/analysis/memory.h"
 #include "verdict/analysis/versions.h"
+#include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is a name that is declared */
@@ -10,6 +11,8 @@
     for (const struct library_entry *entry = (log)->libraries; \
          entry < (log)->libraries + (log)->library_count; entry++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+typedef bool difference(const struct library_entry *a, const struct library_entry *b);
 
 static bool versions_differ(const struct library_entry *a, const struct library_entry *b)
 {
@@ -19,8 +22,10 @@ static bool versions_differ(const struct library_entry *a, const struct library_
 static bool folders_differ(const struct library_entry *a, const struct library_entry *b)
 {
     const char *end_a = strrchr(a->path, '/'), *end_b = strrchr(b->path, '/');
-    return end_a && end_b &&
-           (end_a - a->path != end_b - b->path || strncmp(a->path, b->path, (size_t)(end_a - a->path)) != 0);
+    if (!end_a || !end_b)
+        return false;
+    size_t length_a = (size_t)(end_a - a->path), length_b = (size_t)(end_b - b->path);
+    return length_a != length_b || strncmp(a->path, b->path, length_a) != 0;
 }
 
 static bool blame_pair(const struct triage *triage, const struct library_entry *a,
@@ -39,64 +44,79 @@ static const struct library_entry *library_in_use(const struct triage *triage, e
     return versions_find(triage->log, kind, triage->library == kind ? triage->call->shape->soname : NULL);
 }
 
-/* Two majors can live side by side, each with its own cuBLASLt. */
+static int major_of(const struct library_entry *entry)
+{
+    return library_identify(entry->soname).version.major;
+}
+
+static bool is_likelier_behind(const struct library_entry *cublas, const struct library_entry *lt,
+                               const struct library_entry *rival)
+{
+    bool has_its_major = major_of(lt) == major_of(cublas), rival_has = major_of(rival) == major_of(cublas);
+    if (has_its_major != rival_has)
+        return has_its_major;
+    return (lt->flags & LIBRARY_INDIRECT) && !(rival->flags & LIBRARY_INDIRECT);
+}
+
+/* The cuBLASLt that a cuBLAS calls. Two majors can live side by side, each with its own. */
 static const struct library_entry *lt_behind(const struct log *log, const struct library_entry *cublas)
 {
+    static const struct version first_with_lt = {10, 1, 0};
+    if (version_compare(version_parse(cublas->version), first_with_lt) < 0)
+        return NULL;
     const struct library_entry *best = NULL;
-    int best_score = -1;
     FOR_EACH_LIBRARY(entry, log)
     {
-        struct library_id id = library_identify(entry->soname);
-        int score = 2 * (id.version.major == library_identify(cublas->soname).version.major) +
-                    !!(entry->flags & LIBRARY_INDIRECT);
-        if (id.kind == LIBRARY_CUBLASLT && score > best_score) {
+        bool is_lt = library_identify(entry->soname).kind == LIBRARY_CUBLASLT;
+        if (is_lt && (!best || is_likelier_behind(cublas, entry, best)))
             best = entry;
-            best_score = score;
-        }
     }
     return best;
 }
 
-static const struct library_entry *
-odd_cudnn_part(const struct log *log, const struct library_entry *dispatcher,
-               bool (*differ)(const struct library_entry *, const struct library_entry *))
+static const struct library_entry *odd_cudnn_part(const struct log *log,
+                                                  const struct library_entry *dispatcher, difference *differ)
 {
     FOR_EACH_LIBRARY(entry, log)
     {
-        struct library_id id = library_identify(entry->soname);
-        if (id.sublibrary && id.version.major == library_identify(dispatcher->soname).version.major &&
-            differ(entry, dispatcher))
+        bool is_its_part =
+            library_identify(entry->soname).sublibrary && major_of(entry) == major_of(dispatcher);
+        if (is_its_part && differ(entry, dispatcher))
             return entry;
     }
     return NULL;
 }
 
-static bool blame_parts(const struct triage *triage,
-                        bool (*differ)(const struct library_entry *, const struct library_entry *),
-                        enum confidence confidence)
+static bool blame_parts(const struct triage *triage, difference *differ, enum confidence confidence)
 {
     const struct library_entry *whole = library_in_use(triage, triage->library), *part = NULL;
     if (whole && triage->library == LIBRARY_CUDNN)
         part = odd_cudnn_part(triage->log, whole, differ);
-    else if (whole && triage->library == LIBRARY_CUBLAS &&
-             version_compare(version_parse(whole->version), (struct version){10, 1, 0}) >= 0)
+    else if (whole && triage->library == LIBRARY_CUBLAS)
         part = lt_behind(triage->log, whole);
-    return part && differ(whole, part) &&
-           blame_pair(triage, whole, part,
+    if (!part || !differ(whole, part))
+        return false;
+    return blame_pair(triage, whole, part,
                       "these two are parts of one library, and must come from the same release", confidence);
 }
 
+/* The library path gave cuBLAS another release's cuBLASLt, or cuDNN another release's part. */
 bool rule_parts_disagree(const struct triage *triage)
 {
     return triage->class != CLASS_DESCRIBE && blame_parts(triage, versions_differ, LIKELY);
 }
 
-/* From 11 on, the minors of one major may be mixed. 10.1 and 10.2 share a cuBLAS soname. */
 static bool are_of_one_family(struct version runtime, struct version cublas)
 {
-    if (runtime.major != cublas.major || runtime.major > 10 || runtime.minor < 0 || cublas.minor < 0)
-        return runtime.major == cublas.major;
-    return runtime.major == 10 ? (runtime.minor > 0) == (cublas.minor > 0) : runtime.minor == cublas.minor;
+    if (runtime.major != cublas.major)
+        return false;
+    /* From 11 on, the minors of one major may be mixed. */
+    if (runtime.major > 10 || runtime.minor < 0 || cublas.minor < 0)
+        return true;
+    /* 10.1 and 10.2 share a cuBLAS soname. */
+    if (runtime.major == 10)
+        return (runtime.minor > 0) == (cublas.minor > 0);
+    return runtime.minor == cublas.minor;
 }
 
 static bool blame_runtime(const struct triage *triage)
@@ -128,49 +148,31 @@ static bool blame_duplicate(const struct triage *triage)
     return false;
 }
 
-/* Such mixtures often work, so they count only where nothing is wrong with the call itself. */
+/* The process has libraries from two folders or two toolkits. Such mixtures often work, so they count only
+ * where nothing is wrong with the call itself. */
 bool rule_installations_mixed(const struct triage *triage)
 {
     bool is_launch = triage->model->kind == CALL_LAUNCH && triage->status.cuda_code == CODE_INVALID_VALUE;
     bool is_library = is_math_library(triage->library) && triage->class != CLASS_DESCRIBE &&
                       triage->status.meaning != MEANING_NOT_SUPPORTED;
-    return (is_launch || is_library) && (blame_parts(triage, folders_differ, POSSIBLE) ||
-                                         blame_duplicate(triage) || blame_runtime(triage));
+    if (!is_launch && !is_library)
+        return false;
+    return blame_parts(triage, folders_differ, POSSIBLE) || blame_duplicate(triage) || blame_runtime(triage);
 }
 
+/* cuDNN 9 has a status for each of many reasons. Where the facts show the same, they give the details. */
 bool rule_cudnn_says_why(const struct triage *triage)
 {
-    static const struct {
-        int code;
-        enum cause cause;
-        const char *meaning;
-    } codes[] = {
-        {1002, CAUSE_MIXED_LIBRARIES, "its parts are from different releases"},
-        {1008, CAUSE_MISSING_SUBLIBRARY, "it could not load one of its parts"},
-        {2002, CAUSE_NULL_POINTER, "an argument is a null pointer"},
-        {2003, CAUSE_MISALIGNED, "a pointer is misaligned"},
-        {2004, CAUSE_BAD_ARGUMENT, "a descriptor was not finalised"},
-        {2005, CAUSE_BAD_ARGUMENT, "an argument is out of bounds"},
-        {2008, CAUSE_CONV_SHAPE_MISMATCH, "the shapes do not fit together"},
-        {3003, CAUSE_TYPE_UNSUPPORTED, "it does not support these number types"},
-        {3004, CAUSE_LAYOUT_UNSUPPORTED, "it does not support this layout"},
-        {3005, CAUSE_DRIVER_TOO_OLD, "the driver is too old for this call"},
-        {3006, CAUSE_MIXED_LIBRARIES, "it cannot work with this CUDA runtime"},
-        {3008, CAUSE_MISSING_SUBLIBRARY, "a library that it needs, such as NVRTC, is missing"},
-        {3009, CAUSE_MISSING_SUBLIBRARY, "the part that this call needs is not installed"},
-    };
-    for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        if (triage->status.cudnn_code != codes[i].code)
-            continue;
-        BECAUSE(triage, "cudnn-status", "cuDNN says that %s", codes[i].meaning);
-        if (codes[i].cause == CAUSE_MISALIGNED && blame_unaligned_operand(triage))
-            return true;
-        if (codes[i].cause == CAUSE_MIXED_LIBRARIES &&
-            (blame_parts(triage, versions_differ, CONFIRMED) || blame_parts(triage, folders_differ, LIKELY)))
-            return true;
-        return conclude(triage, codes[i].cause, BLAME_CULPRIT, LIKELY);
-    }
-    return false;
+    const struct status_sense *sense = status_sense(triage->status);
+    if (triage->library != LIBRARY_CUDNN || sense->cause == CAUSE_UNKNOWN || sense->confidence == POSSIBLE)
+        return false;
+    BECAUSE(triage, "cudnn-status", "the status says that %s", sense->meaning);
+    if (sense->cause == CAUSE_MISALIGNED && blame_unaligned_operand(triage))
+        return true;
+    if (sense->cause == CAUSE_MIXED_LIBRARIES &&
+        (blame_parts(triage, versions_differ, CONFIRMED) || blame_parts(triage, folders_differ, LIKELY)))
+        return true;
+    return conclude(triage, sense->cause, BLAME_CULPRIT, sense->confidence);
 }
 
 unsigned symptom_of(const struct triage *triage)
@@ -211,13 +213,16 @@ bool blame_defect(const struct triage *triage, const struct shape *shape, const 
     return conclude(triage, CAUSE_KNOWN_LIBRARY_DEFECT, role, confidence);
 }
 
-/* One that is not verified waits until every other cause is ruled out. */
+/* This release of the library is documented to fail on calls like this one. A defect that is not verified
+ * waits until every other cause is ruled out. */
 bool rule_known_defect(const struct triage *triage)
 {
     const struct defect *defect = find_defect(triage, triage->call->shape, symptom_of(triage));
-    return defect && defect->provenance.verified &&
-           blame_defect(triage, triage->call->shape, defect, BLAME_CULPRIT,
-                        context_is_healthy(triage) && memory_is_ample(triage) ? LIKELY : POSSIBLE);
+    if (!defect || !defect->provenance.verified)
+        return false;
+    bool nothing_else_is_wrong = context_is_healthy(triage) && memory_is_ample(triage);
+    return blame_defect(triage, triage->call->shape, defect, BLAME_CULPRIT,
+                        nothing_else_is_wrong ? LIKELY : POSSIBLE);
 }
 
 void add_defect_leads(const struct triage *triage, unsigned symptoms)

@@ -78,6 +78,12 @@ bool blame_defect(const struct triage *triage, const struct shape *shape, const 
                   enum blame role, enum confidence confidence);
 unsigned symptom_of(const struct triage *triage);
 
+/* Concludes from a pairing that is too old or too new. Always true. */
+struct support;
+bool blame_support(struct verdict *verdict, const struct support *support, enum confidence confidence);
+/* Adds the evidence, if the driver is below the toolkit's minimum. */
+bool cite_old_driver(const struct triage *triage);
+
 /* Evidence that decides nothing. */
 void add_defect_leads(const struct triage *triage, unsigned symptoms);
 void add_installation_leads(const struct triage *triage);

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "record/text.h"
 #include "verdict/tables/tables.h"
 
@@ -6,9 +8,9 @@
 
 static int64_t longest_side(const struct call *call)
 {
-    const struct gemm *gemm = &call->gemm;
-    int64_t longer = gemm->m > gemm->n ? gemm->m : gemm->n;
-    return call->kind != CALL_GEMM ? 0 : longer > gemm->k ? longer : gemm->k;
+    if (call->kind != CALL_GEMM)
+        return 0;
+    return MAX(call->gemm.m, MAX(call->gemm.n, call->gemm.k));
 }
 
 static bool is_thin(const struct call *call)

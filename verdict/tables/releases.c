@@ -58,6 +58,10 @@ const struct release *release_find(struct version toolkit)
 struct version toolkit_of_cublas(struct version cublas)
 {
     bool minor_agrees = cublas.major < 10 || (cublas.major == 10 && cublas.minor == 0) || cublas.major == 12;
-    int minor = minor_agrees ? cublas.minor : cublas.major == 11 && cublas.minor >= 11 ? 8 : -1;
-    return (struct version){cublas.major, minor, -1};
+    struct version toolkit = {cublas.major, -1, -1};
+    if (minor_agrees)
+        toolkit.minor = cublas.minor;
+    else if (cublas.major == 11 && cublas.minor >= 11)
+        toolkit.minor = 8;
+    return toolkit;
 }

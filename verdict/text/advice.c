@@ -1,17 +1,7 @@
 #include <string.h>
 
 #include "verdict/rules/rules.h"
-#include "verdict/text/explain.h"
-
-#define ANY NULL
-
-const struct advice advice_table[] = {
-#define ADVICE(cause, framework, id, text) {CAUSE_##cause, framework, id, text},
-#include "verdict/text/advice.def"
-#undef ADVICE
-};
-
-const size_t advice_count = COUNT_OF(advice_table);
+#include "verdict/text/causes.h"
 
 static bool uses(const struct facts *facts, const char *framework)
 {
@@ -40,6 +30,8 @@ static const struct {
      "look for a product of sizes that is computed in a 32-bit int, or a subtraction that went below 0"},
     {"pinned-memory", "pin-less",
      "pin less memory (fewer loader workers, smaller batches, pin_memory=False), or give the job more RAM"},
+    {"no-memory-pools", "default-allocator",
+     "use the framework's usual allocator: look for cudaMallocAsync or cuda_malloc_async in its settings, such as PYTORCH_CUDA_ALLOC_CONF or TF_GPU_ALLOCATOR"},
     {"no-such-device", "choose-device",
      "ask for a GPU that nvidia-smi lists; CUDA_VISIBLE_DEVICES renumbers those that it names from 0"},
     {"no-context", "set-context",
@@ -61,20 +53,23 @@ static bool add_by_evidence(struct verdict *verdict)
     return false;
 }
 
-void add_advice(const struct triage *triage)
+void verdict_advise(struct verdict *verdict, const struct facts *facts)
 {
     /* A rule that knows better has given its own. */
-    if (triage->verdict->advice.count || add_by_evidence(triage->verdict))
+    if (verdict->advice.count || add_by_evidence(verdict))
         return;
-    for (const struct advice *row = advice_table; row < advice_table + advice_count; row++)
-        if (row->cause == triage->verdict->cause && (!row->framework || uses(triage->facts, row->framework)))
-            note_add(&triage->verdict->advice, row->id, "%s", row->text);
+    for (const struct advice *advice = cause_text(verdict->cause)->advice; advice->id; advice++)
+        if (!advice->framework || uses(facts, advice->framework))
+            note_add(&verdict->advice, advice->id, "%s", advice->text);
+}
+
+void add_advice(const struct triage *triage)
+{
+    verdict_advise(triage->verdict, triage->facts);
 }
 
 void verdict_of_cause(enum cause cause, struct verdict *verdict)
 {
     *verdict = (struct verdict){.cause = cause};
-    for (const struct advice *row = advice_table; row < advice_table + advice_count; row++)
-        if (row->cause == cause && !row->framework)
-            note_add(&verdict->advice, row->id, "%s", row->text);
+    verdict_advise(verdict, &(struct facts){0});
 }

@@ -18,7 +18,7 @@ static const struct name {
 #include "record/vendor/statuses/cublas.def"
 #define CUDNN_STATUS(value, code, name, meaning) {"CUDNN_STATUS_" #name, LIBRARY_CUDNN, value},
 #include "record/vendor/statuses/cudnn.def"
-#define CUDA_STATUS(code, old_code, runtime, driver) \
+#define CUDA_STATUS(code, old_code, runtime, driver, ...) \
     {runtime, LIBRARY_CUDART, code}, {driver, LIBRARY_DRIVER, code},
 #include "record/vendor/statuses/cuda.def"
 };
