@@ -42,6 +42,7 @@ def test_one_binary_computes_under_every_release(smoke, flags, versions):
         ("--driver 12.9", {"start": "35"}),
         ("--cuda 10.2 --driver 10.1", {"start": "35"}),
         ("--memory 1G --other-process 1000M", {"cublas": "3", "cudnn": "4000", "gemm": "1"}),
+        ("--memory 1G --hidden-process 1000M", {"cublas": "3", "cudnn": "4000", "gemm": "1"}),
         ("--fail cublasSgemm:EXECUTION_FAILED", {"gemm": "13", "sync": "0"}),
         ("--fail cudnnCreate:CUDNN_STATUS_NOT_SUPPORTED --cudnn 8", {"cudnn": "9"}),
         ("--fail cudaMemcpy:cudaErrorIllegalAddress@2", {"copy": "700 cudaErrorIllegalAddress", "sync": "0"}),
@@ -76,6 +77,8 @@ def test_hidden_devices(smoke, visible):
         "--gpu 80",
         "--memory lots",
         "--other-process 17G",
+        "--other-process 9G --hidden-process 9G",
+        "--lag 0",
         "--gpus",
         "--fail cudaMalloc",
         "--fail cudaNothing:1",
@@ -104,7 +107,7 @@ def test_trace_holds_only_the_clients_calls(site, smoke):
 
 
 def test_nvml_sees_other_processes_until_they_die(site):
-    outcome = site.run(simulated([sys.executable, HOLDERS], "--other-process 1G"))
+    outcome = site.run(simulated([sys.executable, HOLDERS], "--other-process 1G --hidden-process 2G"))
     assert outcome.status == 0, outcome.stderr
     context = 4 * MIB
     assert json.loads(outcome.stdout) == [

@@ -7,6 +7,11 @@ from harness.jobs import simulated
 CASES = [
     ("host_operand", "", "0 700 700 700 13"),
     ("host_operand", "--cuda 10.0", "0 77 77 77 13"),
+    ("host_operand", "--hmm", "0 0 0 0 0"),
+    ("unawaited_fault", "--fault idle:700", "100"),
+    ("unawaited_fault", "--fault idle:700 --lag 7", "7"),
+    ("error_log", "", "0 101 1 0"),
+    ("error_log", "--cuda 12.8", "801 101"),
     ("freed_operand", "", "0 700"),
     ("short_operand", "", "0 700"),
     ("misaligned_operand", "", "0 716"),
@@ -37,6 +42,11 @@ CASES = [
 def test_case(site, client, case, flags, expected):
     outcome = site.run(simulated([client("strictness"), case], flags))
     assert (outcome.status, outcome.stdout.strip()) == (0, expected)
+
+
+def test_an_assertion_names_its_kernel(site, client):
+    outcome = site.run(simulated([client("strictness"), "poll_kernel"], "--fault idle:710"))
+    assert ": idle_kernel: block: [0,0,0], thread: [0,0,0] Assertion `" in outcome.stderr
 
 
 def test_the_host_cannot_read_device_memory(site, client):

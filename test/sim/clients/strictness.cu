@@ -308,6 +308,35 @@ static void virtual_memory()
     show_delayed(square((float *)(start + 4 * MIB - 4)));
 }
 
+/* Prints how many calls after its launch the kernel's fault is met by one that waits for nothing. */
+static void unawaited_fault()
+{
+    cudaEvent_t event;
+    cudaEventCreate(&event);
+    cudaLaunchKernel((void *)idle_kernel, 1, 1, nullptr, 0, nullptr);
+    int calls = 1;
+    while (calls < 100 && cudaEventRecord(event) == cudaSuccess)
+        calls++;
+    show(calls);
+}
+
+static void error_log()
+{
+    char text[1024];
+    size_t size = sizeof text;
+    CUlogIterator place;
+    CUdevice absent;
+    show(cuLogsCurrent(&place, 0));
+    show(cuDeviceGet(&absent, 99));
+    if (cuLogsDumpToMemory(&place, text, &size, 0) != CUDA_SUCCESS)
+        return;
+    show(strchr(text, '\n') == text + size - 1 &&
+         strstr(text, "(CUDA_ERROR_INVALID_DEVICE) from cuDeviceGet"));
+    size = sizeof text;
+    cuLogsDumpToMemory(&place, text, &size, 0);
+    show(size);
+}
+
 #define CASE(name)  \
     {               \
 #name, name \
@@ -316,12 +345,12 @@ static const struct {
     const char *name;
     void (*run)();
 } cases[] = {
-    CASE(host_read),          CASE(host_operand),   CASE(freed_operand), CASE(short_operand),
-    CASE(misaligned_operand), CASE(bad_arguments),  CASE(bad_copies),    CASE(shaped_copies),
-    CASE(queueing),           CASE(batched_copies), CASE(entry_points),  CASE(many_threads),
-    CASE(unpolled_callback),  CASE(poll_kernel),    CASE(fill_memory),   CASE(graph_replay),
-    CASE(ruined_capture),     CASE(after_fork),     CASE(other_thread),  CASE(other_device),
-    CASE(pooled_memory),      CASE(virtual_memory),
+    CASE(host_read),          CASE(host_operand),   CASE(freed_operand),   CASE(short_operand),
+    CASE(misaligned_operand), CASE(bad_arguments),  CASE(bad_copies),      CASE(shaped_copies),
+    CASE(queueing),           CASE(batched_copies), CASE(entry_points),    CASE(many_threads),
+    CASE(unpolled_callback),  CASE(poll_kernel),    CASE(fill_memory),     CASE(graph_replay),
+    CASE(ruined_capture),     CASE(after_fork),     CASE(other_thread),    CASE(other_device),
+    CASE(pooled_memory),      CASE(virtual_memory), CASE(unawaited_fault), CASE(error_log),
 };
 
 int main(int argc, char **argv)

@@ -4,17 +4,26 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 static _Thread_local struct sim_call *current;
+static _Atomic uint64_t client_calls;
+
+uint64_t sim_client_calls(void)
+{
+    return client_calls;
+}
 
 void sim_call_begin(struct sim_call *call, const char *name, bool per_thread_stream)
 {
     if (sim_function_injection(SIM_HANG, name))
         for (;;)
             pause();
+    if (sim_settings.lag && !current)
+        client_calls++;
     call->outer = current;
     call->name = name;
     call->injected = sim_function_injection(SIM_FAIL, name);

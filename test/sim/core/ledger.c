@@ -113,7 +113,7 @@ static size_t list_holders(int gpu, struct sim_holder *holders)
 static size_t used_bytes(int gpu)
 {
     struct sim_holder holders[SIM_MAX_PROCESSES];
-    size_t used = 0;
+    size_t used = sim_settings.hidden_process;
     for (size_t i = list_holders(gpu, holders); i--;)
         used += holders[i].bytes;
     return used;

@@ -33,6 +33,9 @@ __attribute__((constructor)) static void read_settings(void)
         .ledger = text("SIM_LEDGER", NULL),
         .memory = number("SIM_MEMORY", (int64_t)16 << 30),
         .other_process = number("SIM_OTHER_PROCESS", 0),
+        .hidden_process = number("SIM_HIDDEN_PROCESS", 0),
+        .lag = number("SIM_LAG", 0),
+        .hmm = number("SIM_HMM", 0),
         .batch_limit = number("SIM_BATCH_LIMIT", 0),
         .run = number("SIM_RUN", getpid()),
     };

@@ -21,8 +21,9 @@ static inline size_t round_up(size_t size, size_t unit)
 struct sim_settings {
     int cuda, driver, architecture, gpus;
     const char *driver_release, *gpu_name, *trace, *ledger;
-    size_t memory, other_process;
-    int64_t batch_limit, run;
+    size_t memory, other_process, hidden_process;
+    int64_t batch_limit, lag, run;
+    bool hmm;
 };
 
 extern struct sim_settings sim_settings;
@@ -53,6 +54,8 @@ struct sim_call {
 void sim_call_begin(struct sim_call *call, const char *name, bool per_thread_stream);
 int sim_call_end(struct sim_call *call, int status);
 const struct sim_call *sim_current_call(void);
+/* The clock of --lag: how many calls the client has begun, on any thread. */
+uint64_t sim_client_calls(void);
 
 /* These note the current call's shape and return its injected status, which the caller must return. */
 int sim_trace_copy(size_t bytes);

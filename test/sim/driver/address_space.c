@@ -166,8 +166,16 @@ static bool chunks_cover(const struct region *region, const char *address, size_
     return true;
 }
 
+static bool is_mapped_on_host(const char *address, size_t bytes)
+{
+    size_t lead = (uintptr_t)address % SIM_PAGE;
+    return !is_device_address(address) && msync((void *)(address - lead), lead + bytes, MS_ASYNC) == 0;
+}
+
 void *reach(const struct context *context, const void *address, size_t bytes)
 {
+    if (context && sim_settings.hmm && is_mapped_on_host(address, bytes))
+        return (void *)address;
     const struct region *region = region_at(address);
     if (!region || bytes > (size_t)(region->start + region->size - (const char *)address))
         return NULL;

@@ -33,10 +33,14 @@ void driver_wake(void)
 void library_enter(void)
 {
     driver_lock();
+    if (sim_settings.lag && state == STARTED)
+        run_due_work();
 }
 
 int library_leave(int status)
 {
+    if (status && status != CU_NOT_READY)
+        log_error(sim_current_call()->name, status);
     driver_unlock();
     return status;
 }
@@ -111,7 +115,13 @@ int gpu_of(int device)
     return visible[device];
 }
 
-enum { PCI_BUS = 33, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, LAST_ATTRIBUTE = 147 };
+enum {
+    PCI_BUS = 33,
+    CAPABILITY_MAJOR = 75,
+    CAPABILITY_MINOR = 76,
+    PAGEABLE_ACCESS = 88,
+    LAST_ATTRIBUTE = 147
+};
 
 /* By CUdevice_attribute. What is not listed is 0. */
 static const int attributes[LAST_ATTRIBUTE + 1] = {
@@ -158,6 +168,8 @@ static int get_attribute(int *value, int attribute, int device)
         return STORE(value, sim_settings.architecture / 10);
     case CAPABILITY_MINOR:
         return STORE(value, sim_settings.architecture % 10);
+    case PAGEABLE_ACCESS:
+        return STORE(value, sim_settings.hmm);
     default:
         return STORE(value, attributes[attribute]);
     }

@@ -83,6 +83,7 @@ struct work {
     struct stream *awaited;
     uint64_t awaited_ticket;
     uint64_t order; /* of submission, over all streams */
+    uint64_t due;   /* under --lag, the client's call at which it runs unasked */
     bool hangs, runs_on_host;
     size_t size;
     _Alignas(16) char payload[];
@@ -114,6 +115,7 @@ int submit(struct stream *stream, struct work *work);
 int run_until(struct stream *stream, uint64_t ticket, enum patience patience);
 int run_stream(struct stream *stream, enum patience patience);
 int run_context(struct context *context);
+void run_due_work(void);
 
 /* stream.c */
 
@@ -133,6 +135,15 @@ int refuse_if_capturing(struct stream *stream);
 int refuse_if_context_captures(const struct context *context);
 int refuse_legacy_use(const struct stream *stream);
 int refuse_captured_event(uint64_t capture_id);
+
+/* error_log.c */
+
+bool has_error_log(void);
+void log_error(const char *function, int status);
+
+/* assertion.c */
+
+void print_assertion(const char *kernel);
 
 /* imitated_kernels.c */
 

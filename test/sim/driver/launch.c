@@ -73,6 +73,8 @@ static int run_launch(struct context *context, void *payload)
 {
     struct queued_launch *launch = payload;
     const struct kernel *kernel = launch->kernel;
+    if (launch->fault == CU_ASSERT)
+        print_assertion(kernel->name);
     if (launch->fault || !kernel->run)
         return launch->fault;
     struct kernel_run run = {kernel->name, launch->grid,     launch->block,

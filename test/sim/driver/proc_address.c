@@ -67,6 +67,8 @@ static int look_up(const char *name, void **address, int version, uint64_t flags
     if (flags == PROC_PER_THREAD_STREAM)
         *address = find(name, revision, "_ptds") ?: find(name, revision, "_ptsz");
     *address = *address ?: find(name, revision, "");
+    if (!has_error_log() && !strncmp(name, "cuLogs", strlen("cuLogs")))
+        *address = NULL;
     if (result)
         *result = *address ? FOUND : SYMBOL_NOT_FOUND;
     return 0;

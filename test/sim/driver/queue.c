@@ -32,6 +32,7 @@ static void append(struct stream *stream, struct work *work)
 {
     work->next = NULL;
     work->order = ++last_order;
+    work->due = sim_client_calls() + sim_settings.lag;
     *(stream->first ? &stream->last->next : &stream->first) = work;
     stream->last = work;
     stream->submitted++;
@@ -106,6 +107,25 @@ static void run_side_by_side(const struct context *context, const struct stream 
             if (stream->context == context && can_start(stream) &&
                 (!legacy || waits_implicitly(legacy, stream)) &&
                 stream->first->order <= (oldest ? oldest->first->order : limit))
+                oldest = stream;
+        if (!oldest)
+            return;
+        run_first(oldest);
+    }
+}
+
+/* Host callbacks are left to the threads that were started for them. */
+static bool is_due(const struct stream *stream)
+{
+    return can_start(stream) && !stream->first->runs_on_host && stream->first->due <= sim_client_calls();
+}
+
+void run_due_work(void)
+{
+    for (;;) {
+        struct stream *oldest = NULL;
+        for (struct stream *stream = streams; stream; stream = stream->next)
+            if (is_due(stream) && (!oldest || stream->first->order < oldest->first->order))
                 oldest = stream;
         if (!oldest)
             return;
