@@ -1,7 +1,8 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
-PROJECT_CPPFLAGS := -I. -D_GNU_SOURCE
+CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+PROJECT_CPPFLAGS := -I. -iquote shim/arch/$(CPU) -D_GNU_SOURCE
 PROJECT_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections $(WARNINGS)
 
 # Linked statically, so that the job's LD_LIBRARY_PATH cannot swap them under the helper. OpenBLAS is the
@@ -26,7 +27,7 @@ endif
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(shell find $(1) -name '*.[cS]' | sort)))
 RECORD_OBJECTS := $(call objects,record)
-SHIM_OBJECTS := $(call objects,shim)
+SHIM_OBJECTS := $(call objects,$(filter-out shim/arch,$(wildcard shim/*)) shim/arch/$(CPU))
 PROBES_OBJECTS := $(call objects,probes)
 VERDICT_OBJECTS := $(call objects,verdict)
 CLI_OBJECTS := $(call objects,cli)
@@ -41,6 +42,7 @@ setup-local:
 	@scripts/package/fetch-libraries $(BUILD)/libraries
 
 $(BUILD)/libraries-found:
+	@test -d shim/arch/$(CPU) || { echo "cutriage has not been ported to $(CPU): see shim/arch/arch.h" >&2; exit 1; }
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(OPENBLAS_CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
 		OPENBLAS_LIBS='$(OPENBLAS_LIBS)' JANSSON_LIBS='$(JANSSON_LIBS)' ARCHIVE_LIBS='$(ARCHIVE_LIBS)' \
 		DEMANGLE_LIBS='$(DEMANGLE_LIBS)' REGEX_LIBS='$(REGEX_LIBS)' ELF_LIBS='$(ELF_LIBS)' scripts/check-libraries
@@ -63,7 +65,7 @@ $(BUILD)/librecord.a: $(RECORD_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/exports.map: shim/bind/exports.map.in record/vendor/versions.def
+$(BUILD)/exports.map: shim/bind/exports.map.in shim/bind/exports.h record/vendor/libraries.def
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) -E -P -x assembler-with-cpp $< -o $@
 

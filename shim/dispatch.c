@@ -182,6 +182,37 @@ static inline int32_t call_unlogged(const struct site *site, const uint64_t *fra
     return event.status;
 }
 
+static void log_success_late(struct event *event)
+{
+    uint64_t key = identify(event);
+    uint32_t shape = shape_find(this_thread.process, key);
+    if (shape == SHAPE_NOT_FOUND)
+        shape = shape_add(event, key);
+    ring_append(event, shape)->status = 0;
+    count_success(event, shape);
+}
+
+/* For a library whose inner calls are events. Its own call is logged after them, since they may turn the
+ * ring. */
+static __attribute__((noinline)) int32_t call_after_inner_calls(const struct site *site,
+                                                                const uint64_t *frame)
+{
+    struct event event = {.site = site, .frame = frame};
+    this_thread.busy = false;
+    event.status = frame_forward(frame, site->target, site->stack_slots);
+    this_thread.busy = true;
+    this_thread.inner_count = 0;
+    run_after(&event);
+    if (function_logs_success(site->function) && (ring_is_attached() || ring_attach())) {
+        catch_up(&event);
+        if (!event.status)
+            log_success_late(&event);
+    }
+    if (event.status)
+        log_failure_late(&event);
+    return event.status;
+}
+
 static inline int32_t call_nested(const struct site *site, const uint64_t *frame)
 {
     int32_t status = forward(site, frame);
@@ -204,8 +235,12 @@ int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
     int32_t status;
     if (site->path == PATH_LOGGED)
         status = call_logged(site, frame, NULL);
+    else if (site->path == PATH_UNLOGGED)
+        status = call_unlogged(site, frame);
+    else if (site->path == PATH_WITH_MODES)
+        status = call_with_modes(site, frame);
     else
-        status = site->path == PATH_UNLOGGED ? call_unlogged(site, frame) : call_with_modes(site, frame);
+        status = call_after_inner_calls(site, frame);
     this_thread.busy = false;
     return status;
 }

@@ -3,7 +3,7 @@
 #define SHIM_THREAD_H
 
 #include "record/log/format.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 
 #define INNER_FAILURES 4
 

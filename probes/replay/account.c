@@ -14,14 +14,10 @@ const char *outcome_name(enum outcome outcome)
 
 static const char *soname_of(const struct attempt *attempt, enum library_kind library)
 {
-    static const char *const stems[LIBRARY_KIND_COUNT] = {
-        [LIBRARY_DRIVER] = "libcuda.so.1", [LIBRARY_CUDART] = "libcudart.so",
-        [LIBRARY_CUBLAS] = "libcublas.so", [LIBRARY_CUBLASLT] = "libcublasLt.so",
-        [LIBRARY_CUDNN] = "libcudnn.so",
-    };
     if (library != LIBRARY_DRIVER && library_identify(attempt->library.soname).kind == library)
         return attempt->library.soname;
-    return stems[library] ? stems[library] : "none";
+    size_t releases = library_release_count(library);
+    return releases ? library_soname(library, releases - 1) : "none";
 }
 
 const char *attempt_soname(const struct attempt *attempt)

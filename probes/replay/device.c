@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "probes/machine/kernel_driver.h"
-#include "probes/replay/constants.h"
+#include "record/vendor/abi/cuda.h"
 
 #define UUID_SIZE 48
 

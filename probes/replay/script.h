@@ -5,9 +5,11 @@
 
 #include <stdio.h>
 
-#include "probes/replay/constants.h"
 #include "probes/replay/plan.h"
 #include "record/text.h"
+#include "record/vendor/abi/cublas.h"
+#include "record/vendor/abi/cuda.h"
+#include "record/vendor/abi/cudnn.h"
 
 #define ARGUMENTS_MAX 24
 

@@ -4,7 +4,7 @@
 #include "probes/replay/script.h"
 
 /* The only algorithm that takes the identity as its activation. */
-#define FUSED_ALGO 1
+#define FUSED_ALGO CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM
 
 static const struct direction {
     const char *choose, *measure, *type_stem;

@@ -1,5 +1,6 @@
 /* Copies. Both sides of a peer copy are on the one GPU. */
 #include "probes/replay/script.h"
+#include "record/vendor/abi/copies.h"
 
 static struct argument copy_kind(const struct copy *copy)
 {
@@ -9,23 +10,23 @@ static struct argument copy_kind(const struct copy *copy)
     return TRANSLATED(kinds, copy->kind, "enum cudaMemcpyKind");
 }
 
-static struct copy_3d_side side(struct script *script, enum operand operand, int64_t pitch, int64_t rows)
+static struct runtime_side side(struct script *script, enum operand operand, int64_t pitch, int64_t rows)
 {
     int64_t width = script->plan->call.copy.width;
     script_line(script, "copy.%s = make_cudaPitchedPtr(%s, %s, %s, %s);",
                 operand == OPERAND_A ? "srcPtr" : "dstPtr", script->operands[operand].text,
                 number(pitch).text, number(width).text, number(rows).text);
-    return (struct copy_3d_side){
-        .pointer = script->operands[operand].value, .pitch = pitch, .width = width, .rows = rows};
+    return (struct runtime_side){
+        .pointer = script->operands[operand].value, .pitch = pitch, .row_length = width, .rows = rows};
 }
 
 static void copy_3d(struct script *script, const struct copy *copy)
 {
-    struct copy_3d *parameters = script_store(script, sizeof *parameters);
+    struct runtime_copy_3d *parameters = script_store(script, sizeof *parameters);
     struct argument kind = copy_kind(copy);
     script_line(script, "static struct cudaMemcpy3DParms copy;");
-    *parameters = (struct copy_3d){
-        .width = copy->width, .height = copy->height, .depth = copy->depth, .kind = (int32_t)kind.value};
+    *parameters = (struct runtime_copy_3d){.extent = {copy->width, copy->height, copy->depth},
+                                           .kind = (int32_t)kind.value};
     parameters->source = side(script, OPERAND_A, copy->source_pitch, copy->source_rows);
     parameters->destination = side(script, OPERAND_B, copy->destination_pitch, copy->destination_rows);
     script_line(script, "copy.extent = make_cudaExtent(%s, %s, %s);", number(copy->width).text,

@@ -7,16 +7,9 @@
 
 #include "probes/machine/elf_file.h"
 
-#define DRIVER_SONAME "libcuda.so.1"
 #define SLOTS 24
 /* cuDNN's parts need each other, and a log does not list them in that order. */
 #define LOADING_PASSES 3
-
-static const char *const sonames[] = {
-#define VERSION(library, soname) #soname,
-#include "record/vendor/versions.def"
-#undef VERSION
-};
 
 static const struct {
     const char *name, *parameters;
@@ -66,26 +59,8 @@ static void *open_library(const char *name)
 
 static struct version ask_version(void *library, enum library_kind kind)
 {
-    struct version version = {-1, -1, -1};
-    int number = 0;
-    if (kind == LIBRARY_CUDNN) {
-        size_t (*get)(void) = dlsym(library, "cudnnGetVersion");
-        number = get ? (int)get() : 0;
-        int major_weight = number >= 10000 ? 10000 : 1000;
-        return number > 0 ? (struct version){number / major_weight, number % major_weight / 100, number % 100}
-                          : version;
-    }
-    if (kind == LIBRARY_CUDART) {
-        int (*get)(int *) = dlsym(library, "cudaRuntimeGetVersion");
-        return get && get(&number) == 0 && number > 0
-                   ? (struct version){number / 1000, number % 1000 / 10, -1}
-                   : version;
-    }
-    int (*get)(int, int *) =
-        dlsym(library, kind == LIBRARY_CUBLAS ? "cublasGetProperty" : "cublasLtGetProperty");
-    if (!get || get(0, &version.major) || get(1, &version.minor) || get(2, &version.patch))
-        version.major = -1;
-    return version;
+    const char *function = library_of(kind)->version_function;
+    return library_ask_version(kind, function ? dlsym(library, function) : NULL);
 }
 
 static void describe(void *library, enum library_kind kind, struct library_entry *entry)
@@ -190,15 +165,15 @@ static void *load_by_soname(enum library_kind kind, const char *preferred, int d
                             struct text *error)
 {
     for (enum preference pass = SAME_AS_THE_JOB; pass <= ANY_RELEASE; pass++)
-        for (size_t i = COUNT_OF(sonames); i-- > 0;) {
-            if (library_identify(sonames[i]).kind != kind ||
-                preference_for(sonames[i], preferred, driver_cuda) != pass)
+        for (size_t i = library_release_count(kind); i-- > 0;) {
+            const char *soname = library_soname(kind, i);
+            if (preference_for(soname, preferred, driver_cuda) != pass)
                 continue;
-            void *library = open_library(sonames[i]);
+            void *library = open_library(soname);
             if (library)
                 return library;
             const char *why = dlerror();
-            bool is_absent = text_starts_with(why, sonames[i]) && strstr(why, "cannot open");
+            bool is_absent = text_starts_with(why, soname) && strstr(why, "cannot open");
             if (!is_absent && !error->length)
                 text_add(error, why);
         }

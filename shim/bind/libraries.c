@@ -23,13 +23,6 @@ static size_t library_count;
 static _Atomic uint64_t changes;
 static uint64_t loads_scanned;
 
-static const char *const version_functions[LIBRARY_KIND_COUNT] = {
-    [LIBRARY_CUDART] = "cudaRuntimeGetVersion",
-    [LIBRARY_CUBLAS] = "cublasGetProperty",
-    [LIBRARY_CUBLASLT] = "cublasLtGetProperty",
-    [LIBRARY_CUDNN] = "cudnnGetVersion",
-};
-
 static void set_version(struct vendor_library *library, struct version version)
 {
     struct text text = TEXT_OVER(library->entry.version);
@@ -93,7 +86,7 @@ void libraries_scan(void)
 /* Looked up at every binding, since the library may have been closed and opened again. */
 static void find_version_function(struct vendor_library *library, const struct object *object)
 {
-    const char *name = version_functions[library->id.kind];
+    const char *name = library_of(library->id.kind)->version_function;
     library->version_function =
         name && !library->id.sublibrary ? object_define(object, name, NULL).address : NULL;
 }
@@ -133,31 +126,11 @@ struct vendor_library *libraries_mark_hooked(const struct objects *objects, cons
     return library;
 }
 
-static struct version ask(const struct vendor_library *library)
-{
-    struct version version = {-1, -1, -1};
-    if (library->id.kind == LIBRARY_CUDNN) {
-        int number = (int)((size_t(*)(void))library->version_function)();
-        int major_weight = number >= 10000 ? 10000 : 1000;
-        return number > 0 ? (struct version){number / major_weight, number % major_weight / 100, number % 100}
-                          : version;
-    }
-    if (library->id.kind == LIBRARY_CUDART) {
-        int number = 0;
-        bool answered = ((int (*)(int *))library->version_function)(&number) == 0 && number > 0;
-        return answered ? (struct version){number / 1000, number % 1000 / 10, -1} : version;
-    }
-    int (*get_property)(int which, int *value) = library->version_function;
-    if (get_property(0, &version.major) || get_property(1, &version.minor) || get_property(2, &version.patch))
-        version.major = -1;
-    return version;
-}
-
 static void learn_version(struct vendor_library *library)
 {
     if (!library || atomic_exchange(&library->asked, true) || !library->version_function)
         return;
-    struct version version = ask(library);
+    struct version version = library_ask_version(library->id.kind, library->version_function);
     struct lock *lock = &fork_page_open()->bind_lock;
     lock_take(lock);
     if (version.major > 0)

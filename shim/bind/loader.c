@@ -2,7 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
+#include "shim/bind/exports.h"
 #include "shim/host/fork.h"
 
 unsigned loader_closes;
@@ -11,7 +12,7 @@ static dlsym_function *libc_dlsym;
 
 static void find_whether_versioned_comes_first(const struct objects *objects, void *comes_first)
 {
-    *(bool *)comes_first = object_define(objects->shim, "dlsym", GLIBC_FIRST_VERSION).version != NULL;
+    *(bool *)comes_first = object_define(objects->shim, "dlsym", NODE_NAME(GLIBC_FIRST_NODE)).version != NULL;
 }
 
 /* An allocator or a sanitizer may get here while it starts, so as little as possible is called. */
@@ -19,7 +20,7 @@ void loader_find_dlsym(void)
 {
     if (__atomic_load_n(&next_dlsym, __ATOMIC_ACQUIRE))
         return;
-    libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", GLIBC_FIRST_VERSION);
+    libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", NODE_NAME(GLIBC_FIRST_NODE));
     dlsym_function *next = libc_dlsym(RTLD_NEXT, "dlsym");
     next_versioned_dlsym = libc_dlsym;
     __atomic_store_n(&next_dlsym, next, __ATOMIC_RELEASE);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "record/text.h"
+#include "shim/bind/exports.h"
 #include "shim/bind/loader.h"
 #include "shim/bind/variables.h"
 #include "shim/hooks/handler.h"
@@ -113,8 +114,7 @@ void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_functio
 {
     if (!__atomic_load_n(&next_dlsym, __ATOMIC_ACQUIRE))
         loader_find_dlsym();
-    bool may_be_hooked = name[0] == 'c' ? name[1] == 'u' : name[0] == '_' && name[1] == '_' && name[2] == 'c';
-    const struct function *function = may_be_hooked ? function_find(name) : NULL;
+    const struct function *function = function_find(name);
     return function ? look_up_hooked(function, handle, caller, *next) : NULL;
 }
 
@@ -134,7 +134,7 @@ static void wrap_by_address(const struct objects *objects, void *context)
     for (const struct function *function = functions; owner && function < functions + FUNCTION_COUNT;
          function++) {
         if (!is_version_of(function, lookup->base_name) ||
-            object_define(owner, function->name, DRIVER_SONAME).address != lookup->answer)
+            object_define(owner, function->name, NODE_NAME(FIRST_NODE)).address != lookup->answer)
             continue;
         /* A driver that takes its own functions' addresses through the loader gets our exports. */
         const struct object *driver = owner == objects->shim ? objects_find_driver(objects) : NULL;

@@ -8,16 +8,6 @@
 #include "shim/bind/loader.h"
 #include "shim/host/fork.h"
 
-static const struct {
-    enum library_kind library;
-    const char *soname;
-} versions[] = {
-    {LIBRARY_DRIVER, DRIVER_SONAME},
-#define VERSION(library, soname) {LIBRARY_##library, #soname},
-#include "record/vendor/versions.def"
-#undef VERSION
-};
-
 static bool any_route;
 
 struct search {
@@ -25,20 +15,12 @@ struct search {
     uintptr_t caller;
     const struct function *function;
     const char *soname;  /* that the export stands for */
-    const char *version; /* that the caller asked for; null for the driver */
+    const char *version; /* that the caller asked for; null if the library has none */
     bool asked_loader;
     const void *global[2]; /* the loader's answers, without and with the version */
     bool ambiguous;
     const struct site *site;
 };
-
-static const char *export_soname(enum library_kind library, unsigned index)
-{
-    for (size_t i = 0; i < COUNT_OF(versions); i++)
-        if (versions[i].library == library && index-- == 0)
-            return versions[i].soname;
-    return "";
-}
 
 static void *address_in(const struct object *object, const struct search *search)
 {
@@ -146,8 +128,8 @@ const struct site *route_resolve(uint32_t gate, uintptr_t caller)
     uint32_t export = gate - THUNK_COUNT;
     struct search search = {
         .gate = gate, .caller = caller, .function = &functions[export / VERSIONS_PER_FUNCTION]};
-    search.soname = export_soname(search.function->library, export % VERSIONS_PER_FUNCTION);
-    search.version = search.function->library == LIBRARY_DRIVER ? NULL : search.soname;
+    search.soname = library_soname(search.function->library, export % VERSIONS_PER_FUNCTION);
+    search.version = library_has_symbol_versions(search.function->library) ? search.soname : NULL;
     loader_visit_locked(resolve_locked, &search);
     if (search.ambiguous) {
         search.global[0] = loader_lookup(RTLD_NEXT, search.function->name, NULL);

@@ -39,6 +39,8 @@ const char *vendor_soname(const struct function *function, const struct object *
 
 static enum site_path choose_path(const struct function *function)
 {
+    if (library_of(function->library)->inner_calls == INNER_CALLS_SHOWN)
+        return PATH_AFTER_INNER_CALLS;
     if (modes_are_on() && function_queues_work(function))
         return PATH_WITH_MODES;
     return function_logs_success(function) ? PATH_LOGGED : PATH_UNLOGGED;

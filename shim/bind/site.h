@@ -4,7 +4,7 @@
 #define SHIM_BIND_SITE_H
 
 #include "record/vendor/function.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 #include "shim/bind/objects.h"
 
 enum role {
@@ -24,7 +24,7 @@ struct route {
 };
 
 /* Chosen at binding, so that modes cost nothing while they are off. */
-enum site_path { PATH_LOGGED, PATH_UNLOGGED, PATH_WITH_MODES };
+enum site_path { PATH_LOGGED, PATH_UNLOGGED, PATH_WITH_MODES, PATH_AFTER_INNER_CALLS };
 
 struct site {
     const void *target;

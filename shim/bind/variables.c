@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "record/vendor/function.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 #include "shim/bind/loader.h"
 #include "shim/host/fork.h"
 

@@ -6,25 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum driver_constant {
-    DEVICE_KERNEL_EXEC_TIMEOUT = 17,
-    DEVICE_COMPUTE_MODE = 20,
-    DEVICE_PCI_BUS_ID = 33,
-    DEVICE_PCI_DEVICE_ID = 34,
-    DEVICE_PCI_DOMAIN_ID = 50,
-    DEVICE_COMPUTE_CAPABILITY_MAJOR = 75,
-    DEVICE_COMPUTE_CAPABILITY_MINOR = 76,
-    DEVICE_PAGEABLE_MEMORY_ACCESS = 88,
-    POINTER_MEMORY_TYPE = 2,
-    POINTER_IS_MANAGED = 8,
-    POINTER_DEVICE_ORDINAL = 9,
-    POINTER_RANGE_START_ADDR = 11,
-    POINTER_RANGE_SIZE = 12,
-    MEMORYTYPE_HOST = 1,
-    EVENT_DISABLE_TIMING = 2,
-    STREAM_NON_BLOCKING = 1,
-    STREAM_CAPTURE_MODE_RELAXED = 2,
-};
+#include "record/vendor/abi/cuda.h"
 
 /* A function that this driver lacks is null. */
 struct driver {

@@ -61,7 +61,7 @@ static bool enter_context(struct queries *queries)
     fact_add(&queries->facts, FACT_CONTEXT, queries->context != NULL);
     if (!queries->context || ASK(cuCtxSetCurrent, queries->context) != CODE_SUCCESS)
         return false;
-    int mode = STREAM_CAPTURE_MODE_RELAXED, device;
+    int mode = CU_STREAM_CAPTURE_MODE_RELAXED, device;
     (void)ASK(cuThreadExchangeStreamCaptureMode, &mode);
     if (ASK(cuCtxGetDevice, &device) == CODE_SUCCESS)
         queries->device = device;
@@ -86,9 +86,11 @@ static void ask_pci_address(struct queries *queries)
     int domain, bus, device;
     char buffer[32];
     struct text address = TEXT_OVER(buffer);
-    if (ASK(cuDeviceGetAttribute, &domain, DEVICE_PCI_DOMAIN_ID, queries->device) != CODE_SUCCESS ||
-        ASK(cuDeviceGetAttribute, &bus, DEVICE_PCI_BUS_ID, queries->device) != CODE_SUCCESS ||
-        ASK(cuDeviceGetAttribute, &device, DEVICE_PCI_DEVICE_ID, queries->device) != CODE_SUCCESS)
+    if (ASK(cuDeviceGetAttribute, &domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, queries->device) !=
+            CODE_SUCCESS ||
+        ASK(cuDeviceGetAttribute, &bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, queries->device) != CODE_SUCCESS ||
+        ASK(cuDeviceGetAttribute, &device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, queries->device) !=
+            CODE_SUCCESS)
         return;
     text_printf(&address, "%04x:%02x:%02x", domain, bus, device);
     fact_add_text(&queries->facts, FACT_GPU_PCI, buffer);
@@ -100,9 +102,9 @@ static void ask_device(struct queries *queries)
         int attribute;
         enum fact fact;
     } attributes[] = {
-        {DEVICE_PAGEABLE_MEMORY_ACCESS, FACT_GPU_PAGEABLE_ACCESS},
-        {DEVICE_KERNEL_EXEC_TIMEOUT, FACT_GPU_WATCHDOG},
-        {DEVICE_COMPUTE_MODE, FACT_GPU_COMPUTE_MODE},
+        {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, FACT_GPU_PAGEABLE_ACCESS},
+        {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, FACT_GPU_WATCHDOG},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, FACT_GPU_COMPUTE_MODE},
     };
     char name[128] = "";
     int value, major, minor;
@@ -111,8 +113,10 @@ static void ask_device(struct queries *queries)
         fact_add_text(&queries->facts, FACT_GPU_NAME, name);
     ask_uuid(queries);
     ask_pci_address(queries);
-    if (ASK(cuDeviceGetAttribute, &major, DEVICE_COMPUTE_CAPABILITY_MAJOR, queries->device) == CODE_SUCCESS &&
-        ASK(cuDeviceGetAttribute, &minor, DEVICE_COMPUTE_CAPABILITY_MINOR, queries->device) == CODE_SUCCESS)
+    if (ASK(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, queries->device) ==
+            CODE_SUCCESS &&
+        ASK(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, queries->device) ==
+            CODE_SUCCESS)
         fact_add(&queries->facts, FACT_GPU_CAPABILITY, (int64_t)major * 10 + minor);
     if (ASK(cuDeviceTotalMem_v2, &total, queries->device) == CODE_SUCCESS)
         fact_add(&queries->facts, FACT_TOTAL_MEMORY, (int64_t)total);
@@ -135,7 +139,7 @@ static bool is_capturing(struct queries *queries)
 static bool open_private_stream(struct queries *queries)
 {
     if (!queries->private_stream &&
-        ASK(cuStreamCreate, &queries->private_stream, STREAM_NON_BLOCKING) != CODE_SUCCESS)
+        ASK(cuStreamCreate, &queries->private_stream, CU_STREAM_NON_BLOCKING) != CODE_SUCCESS)
         queries->private_stream = NULL;
     return queries->private_stream != NULL;
 }
@@ -160,7 +164,7 @@ static void ask_extent(struct queries *queries, enum operand operand)
     size_t size = 0, reserved = 0;
     if (ASK(cuMemGetAddressRange_v2, &base, &size, address) != CODE_SUCCESS)
         return;
-    int attributes[] = {POINTER_RANGE_START_ADDR, POINTER_RANGE_SIZE};
+    int attributes[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *values[] = {&reservation, &reserved};
     (void)ASK(cuPointerGetAttributes, COUNT_OF(attributes), attributes, values, address);
 
@@ -187,7 +191,8 @@ struct owner {
 static bool ask_owner(struct queries *queries, uint64_t address, struct owner *owner)
 {
     *owner = (struct owner){.device = -1};
-    int attributes[] = {POINTER_MEMORY_TYPE, POINTER_IS_MANAGED, POINTER_DEVICE_ORDINAL};
+    int attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     void *values[] = {&owner->type, &owner->managed, &owner->device};
     /* Drivers before 9.2 do not know the last one. */
     return ASK(cuPointerGetAttributes, COUNT_OF(attributes), attributes, values, address) == CODE_SUCCESS ||
@@ -205,7 +210,7 @@ static void ask_operand(struct queries *queries, enum operand operand)
         fact_add_text_at(&queries->facts, FACT_OPERAND_MEMORY, operand, readable ? "host" : "nothing");
         return;
     }
-    const char *memory = owner.managed ? "managed" : owner.type == MEMORYTYPE_HOST ? "pinned" : "device";
+    const char *memory = owner.managed ? "managed" : owner.type == CU_MEMORYTYPE_HOST ? "pinned" : "device";
     fact_add_text_at(&queries->facts, FACT_OPERAND_MEMORY, operand, memory);
     if (owner.device >= 0)
         fact_add_at(&queries->facts, FACT_OPERAND_DEVICE, operand, owner.device);
@@ -266,7 +271,7 @@ void queries_read(struct queries *queries)
     if (!queries->can_read || !size || !ask_owner(queries, address, &first) || !first.type ||
         !ask_owner(queries, address + size - 1, &last) || !last.type)
         return;
-    if (first.type == MEMORYTYPE_HOST && !first.managed) {
+    if (first.type == CU_MEMORYTYPE_HOST && !first.managed) {
         queries->read_succeeded = memory_read(queries->read_buffer, address, size);
         return;
     }

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 #include "record/clock.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 #include "shim/recorder/mapping.h"
 
 #ifndef SYS_close_range

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "record/clock.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 
 #ifndef MADV_WIPEONFORK
 #define MADV_WIPEONFORK 18

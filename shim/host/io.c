@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 #include "shim/host/settings.h"
 
 int descriptor_lift(int descriptor)

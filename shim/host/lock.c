@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 
 #include "record/clock.h"
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 
 enum { FREE, TAKEN, WANTED /* taken, and a thread may be asleep on it */ };
 

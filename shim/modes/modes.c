@@ -64,7 +64,7 @@ static bool enter(struct mode_call *call)
         capture_let_in(process);
         return false;
     }
-    call->capture_mode = STREAM_CAPTURE_MODE_RELAXED;
+    call->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     return call->entered = true;
 }
 

@@ -85,7 +85,7 @@ static bool await_stream(const struct mode_call *call, int64_t deadline)
     const struct driver *driver = call->driver;
     void *event = NULL;
     if (!driver->cuEventCreate || !driver->cuEventRecord || !driver->cuEventDestroy_v2 ||
-        driver->cuEventCreate(&event, EVENT_DISABLE_TIMING) != CODE_SUCCESS)
+        driver->cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) != CODE_SUCCESS)
         return poll_until_done(driver->cuStreamQuery, call->stream, deadline);
     bool done = driver->cuEventRecord(event, call->stream) == CODE_SUCCESS
                     ? poll_until_done(driver->cuEventQuery, event, deadline)

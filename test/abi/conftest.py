@@ -1,6 +1,6 @@
 import pytest
 
-from abi.headers import CUDA_12, CUDNN_7, CUDNN_8, CURRENT
+from abi.headers import CUDA_12, CUDNN_7, CUDNN_8, CURRENT, MORE
 
 
 @pytest.fixture(params=[CURRENT, CUDA_12, CUDNN_8, CUDNN_7], ids=lambda release: release.name)
@@ -8,3 +8,10 @@ def release(request):
     if request.param is CUDNN_7 and not CUDNN_7.folder.exists():
         pytest.skip("cuDNN 7's header needs conda-forge: run `make test-abi`")
     return request.param
+
+
+@pytest.fixture
+def more_libraries():
+    if not MORE.folder.exists():
+        pytest.skip("this machine has no cuSOLVER and NCCL for CUDA 13: run `make test-more-libraries`")
+    return MORE

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.paths import BUILD, ROOT, TOOLKIT
+from harness.paths import BUILD, MORE_LIBRARIES, ROOT, TOOLKIT
 
 CUDA = ("cuda.h", "cudaTypedefs.h", "cuda_runtime_api.h", "cublas_v2.h", "cublasLt.h")
 # What nvcc puts around its launch stubs. These cannot be included alone, so they are read as text.
 STUB_HEADERS = ("crt/host_runtime.h", "crt/device_functions.h")
 # The switches that select a function's other symbols.
 OTHER_NAMES = ("-DCUDA_API_PER_THREAD_DEFAULT_STREAM", "-DNVML_NO_UNVERSIONED_FUNC_DEFS")
-RESULTS = "CUresult|cudaError_t|cublasStatus_t|cudnnStatus_t|nvmlReturn_t|void"
+RESULTS = "CUresult|cudaError_t|cublasStatus_t|cudnnStatus_t|nvmlReturn_t|cusolverStatus_t|ncclResult_t|void"
 PARAMETERS = r"\(((?:[^()]|\([^()]*\))*)\)"
-PROTOTYPE = re.compile(rf"\b({RESULTS}) ((?:cu|__cuda|nvml)\w+) ?{PARAMETERS} ?;")
+PROTOTYPE = re.compile(rf"\b({RESULTS}) ((?:cu|__cuda|nvml|nccl)\w+) ?{PARAMETERS} ?;")
 POINTER_TYPE = re.compile(rf"typedef (CUresult) \( ?\* ?(PFN_\w+)\) ?{PARAMETERS}")
 # cudaTypedefs.h describes these too, but keeps them from the compiler.
 OLD_POINTER_TYPE = (
@@ -128,4 +128,5 @@ CURRENT = Release("toolkit", TOOLKIT / "include", (*CUDA, "cudnn.h"))
 CUDA_12 = fetched("cuda12", *CUDA)
 CUDNN_8 = fetched("cudnn8", "cudnn.h")
 CUDNN_7 = fetched("cudnn7", "cudnn.h")
+MORE = Release("more_libraries", MORE_LIBRARIES / "include", ("cusolverDn.h", "nccl.h"))
 NVML = fetched("nvml", "nvml.h")

@@ -29,28 +29,17 @@ STATUS_NAMES = {
 
 
 def enumerators(path):
-    return {name: int(value) for name, value in re.findall(r"(\w+) = (\d+),", (ROOT / path).read_text())}
+    return {name: int(value) for name, value in re.findall(r"(\w+) = (-?\d+),", (ROOT / path).read_text())}
 
 
-def hook_constants():
+def abi_constants():
     headers = (ROOT / "record/vendor/abi").glob("*.h")
     return {name: value for header in headers for name, value in enumerators(header).items()}
 
 
-def driver_constants():
-    return {
-        "CU_" + re.sub(r"^(DEVICE|POINTER)_", r"\1_ATTRIBUTE_", name): value
-        for name, value in enumerators("shim/evidence/driver.h").items()
-    }
-
-
-def replay_constants():
-    text = (ROOT / "probes/replay/constants.h").read_text()
-    return {name: int(value) for name, value in re.findall(r"(\w+) = (-?\d+),", text)}
-
-
 def status_constants():
     codes = {name[len("CODE_") :]: value for name, value in enumerators("record/vendor/status.h").items()}
+    del codes["NONE"]
     return {STATUS_NAMES.get(name, f"CUDA_ERROR_{name}"): value for name, value in codes.items()}
 
 
@@ -63,7 +52,7 @@ def status_tables():
     }
 
 
-TABLES = [hook_constants, driver_constants, replay_constants, status_constants, status_tables]
+TABLES = [abi_constants, status_constants, status_tables]
 
 
 def test_constants_have_the_vendors_values(release):
@@ -92,6 +81,15 @@ def test_cudnn_statuses_in_both_numberings(release):
     theirs = release.constants(ours)
     assert set(ours) - set(theirs) == ({"CUDNN_STATUS_VERSION_MISMATCH"} if release is CUDNN_7 else set())
     assert {name: ours[name] for name in theirs} == theirs
+
+
+def test_the_statuses_of_more_libraries(more_libraries):
+    families = [("cusolver", "CUSOLVER_STATUS", "CUSOLVER_STATUS_"), ("nccl", "NCCL_STATUS", "nccl")]
+    for file, macro, prefix in families:
+        rows = expand(f"record/vendor/statuses/{file}.def", macro)
+        ours = {prefix + name: int(value) for value, name, *_ in rows}
+        assert ours
+        assert more_libraries.constants(ours) == ours
 
 
 def test_values_that_the_model_shares_with_cuda():

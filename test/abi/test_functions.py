@@ -26,6 +26,7 @@ ONLY_IN_CUDNN_7 = {
     "cudnnSetRNNDescriptor",
 }
 ELEMENTS = {"F16": "__half", "F32": "float", "F64": "double", "C32": "cuComplex", "C64": "cuDoubleComplex"}
+OF_MORE_LIBRARIES = {row.name for row in ROWS if row.library in ("CUSOLVER", "NCCL")}
 STUB_TWINS = {"__cudaLaunchKernel_ptsz": "__cudaLaunchKernel"}
 
 
@@ -48,7 +49,13 @@ def test_every_row_has_a_prototype():
     missing = {row.name for row in ROWS if not any(prototype(release, row.name) for release in releases)}
     if CURRENT.cuda_major < 13:
         pytest.skip("the toolkit is older than the newest rows")
-    assert missing == IN_NO_HEADER | ONLY_IN_CUDNN_7
+    assert missing == IN_NO_HEADER | ONLY_IN_CUDNN_7 | OF_MORE_LIBRARIES
+
+
+def test_the_rows_of_more_libraries(more_libraries):
+    rows = [(row, found) for row, found in declared_rows(more_libraries) if row.name in OF_MORE_LIBRARIES]
+    assert {row.name for row, _ in rows} == OF_MORE_LIBRARIES
+    assert [fault for row, found in rows for fault in faults_of(row, more_libraries.cuda_major, *found)] == []
 
 
 @pytest.mark.parametrize("release", [CUDNN_7], indirect=True, ids=["cudnn7"])

@@ -35,7 +35,8 @@ DRIVER_3D = {
 EXTENT = {"extent.x": "extent.width", "extent.y": "extent.height", "extent.z": "extent.depth"}
 RUNTIME_3D = {
     **both_sides({f"position.{axis}": f"Pos.{axis}" for axis in "xyz"}),
-    **both_sides({"array": "Array", "pointer": "Ptr.ptr", "pitch": "Ptr.pitch", "rows": "Ptr.ysize"}),
+    **both_sides({"array": "Array", "pointer": "Ptr.ptr", "pitch": "Ptr.pitch"}),
+    **both_sides({"row_length": "Ptr.xsize", "rows": "Ptr.ysize"}),
     **EXTENT,
 }
 COPIES = [
@@ -75,18 +76,6 @@ def test_copies(cuda):
 
 
 @each_cuda
-def test_the_copy_that_a_replay_makes(cuda):
-    sides = both_sides(
-        {"pointer": "Ptr.ptr", "pitch": "Ptr.pitch", "width": "Ptr.xsize", "rows": "Ptr.ysize"}
-    )
-    fields = {**sides, **{name: f"extent.{name}" for name in ("width", "height", "depth")}, "kind": "kind"}
-    (struct,) = re.findall(
-        r"^struct copy_3d \{.*?^\};", (ROOT / "probes/replay/constants.h").read_text(), re.M | re.S
-    )
-    assert_equal(cuda, list(layout_pairs([("copy_3d", "cudaMemcpy3DParms", fields)])), struct)
-
-
-@each_cuda
 def test_the_stream_of_a_launch(cuda):
     offset = re.search(r"LAUNCH_CONFIG_STREAM_OFFSET (\d+)", (ROOT / "shim/hooks/launch.c").read_text())[1]
     places = ["offsetof(cudaLaunchConfig_t, stream)", "offsetof(CUlaunchConfig, hStream)"]
@@ -94,7 +83,9 @@ def test_the_stream_of_a_launch(cuda):
 
 
 def test_nvml():
-    structs = re.findall(r"^struct nvml_\w+ \{.*?\};", (ROOT / "probes/machine/nvml.c").read_text(), re.M | re.S)
+    structs = re.findall(
+        r"^struct nvml_\w+ \{.*?\};", (ROOT / "probes/machine/nvml.c").read_text(), re.M | re.S
+    )
     assert len(structs) == len(NVML_STRUCTS)
     pairs = [
         *layout_pairs(NVML_STRUCTS),

@@ -8,5 +8,6 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 CUTRIAGE = BUILD / "cutriage"
 SHIM = BUILD / "libcutriage.so"
 TOOLKIT = BUILD / "cuda"
+MORE_LIBRARIES = BUILD / "more-libraries"
 PROGRAMS = BUILD / "test" / "scenarios"
 SIM_RUN = ROOT / "scripts" / "sim-run"

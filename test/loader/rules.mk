@@ -27,6 +27,9 @@ $(eval $(call mock,private/libcudnn_cnn.so.9,cudnn_cnn,libcudnn_cnn.so.9))
 $(eval $(call mock,libcuda.so.1,driver,,$$(SYMBOLIC)))
 # The loader fills this one's table of entry points, and so may fill it with the shim's exports.
 $(eval $(call mock,interposable/libcuda.so.1,driver))
+$(eval $(call mock,libcusolver.so.12,cusolver,libcusolver.so.12,$(MOCKS)/libcublas.so.12))
+$(MOCKS)/libcusolver.so.12: $(MOCKS)/libcublas.so.12
+$(eval $(call mock,libnccl.so.2,nccl))
 $(eval $(call mock,wrangler.so,wrangler))
 $(eval $(call mock,wrangler-2.so,wrangler))
 $(eval $(call mock,wraps-dlsym.so,wraps_dlsym))
@@ -58,6 +61,25 @@ $(eval $(call client,plugin-99.so,$(AS_PLUGIN) $(call linked_to,libcublas.so.99)
 $(eval $(call client,plugin-aaaa.so,$(AS_PLUGIN) $(call linked_to,libcublas-aaaa1111.so.11)))
 $(eval $(call client,plugin-bbbb.so,$(AS_PLUGIN) $(call linked_to,libcublas-bbbb2222.so.11)))
 $(eval $(call client,plugin-stubs.so,-shared -fPIC -fno-plt -DLINKED test/loader/mocks/stubs.c))
+
+LOADER_FILES += $(LOADER)/starts-library-linked $(LOADER)/starts-library-looked-up
+$(LOADER)/starts-library-%: test/loader/starts_library.c test/loader/mocks/common.c $(LOADER_HEADERS)
+	@mkdir -p $(@D)
+	$(LOADER_CC) $(filter %.c,$^) $(ROUTE) -ldl
+$(LOADER)/starts-library-linked: $(MOCKS)/libcusolver.so.12 $(MOCKS)/libnccl.so.2
+$(LOADER)/starts-library-linked: ROUTE = -DLINKED $(filter $(MOCKS)/%,$^) -Wl,-rpath-link=$(MOCKS)
+
+# NVIDIA's cuSOLVER and NCCL are too large for `make test` to download, so it uses them only where they are.
+.PHONY: more-libraries test-more-libraries
+more-libraries:
+	@scripts/more-libraries $(BUILD)/more-libraries
+test-programs: more-libraries
+
+test-more-libraries:
+	$(call prepare,build demo test,all $(VENV)/ready $(TOOLKIT)/ready abi-headers loader-programs)
+	@scripts/more-libraries $(BUILD)/more-libraries --fetch
+	@$(PYTEST) test/loader/test_libraries.py test/abi -k 'nvidias_own or more_libraries'
+test-frameworks: test-more-libraries
 
 .PHONY: loader-programs unoptimised-shim
 unoptimised-shim:

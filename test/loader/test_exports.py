@@ -18,7 +18,8 @@ SONAME_BY_PREFIX = [
     ("cublas", "libcublas.so."),
     ("cudnn", "libcudnn.so."),
     ("(__)?cuda", "libcudart.so."),
-    ("cu[A-Z]", ""),
+    ("cusolver", "libcusolver.so."),
+    ("(cu[A-Z]|nccl)", ""),
 ]
 
 

@@ -136,12 +136,11 @@ static void add_blind_spots(struct notes *notes, const struct log *log)
     for (const struct library_entry *entry = log->libraries; entry < log->libraries + log->library_count;
          entry++) {
         struct library_id id = library_identify(entry->soname);
-        if (entry->flags & (LIBRARY_HOOKED | LIBRARY_INDIRECT) || id.sublibrary)
-            continue;
-        add_name(id.kind == LIBRARY_OTHER   ? &unhooked
-                 : library_is_supported(id) ? &unseen
-                                            : &unknown,
-                 entry->soname);
+        bool was_seen = entry->flags & (LIBRARY_HOOKED | LIBRARY_INDIRECT) || id.sublibrary;
+        if (library_of(id.kind)->coverage != COVERAGE_MOST)
+            add_name(&unhooked, entry->soname);
+        else if (!was_seen)
+            add_name(library_is_supported(id) ? &unseen : &unknown, entry->soname);
     }
     if (unknown.length)
         note_add(notes, "unknown-major",
@@ -152,7 +151,8 @@ static void add_blind_spots(struct notes *notes, const struct log *log)
                  "%s: loaded, but no call was seen (unused, or reached in a way that cutriage misses)",
                  unseen.data);
     if (unhooked.length)
-        note_add(notes, "library-unhooked", "%s: loaded, but cutriage does not watch these", unhooked.data);
+        note_add(notes, "library-unhooked", "%s: loaded, but cutriage watches few of their calls, or none",
+                 unhooked.data);
 }
 
 static void add_duplicates(struct notes *notes, const struct log *log)

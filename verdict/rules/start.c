@@ -58,8 +58,10 @@ static bool no_driver(const struct triage *triage)
 {
     int code = triage->status.cuda_code;
     bool says_so = code == CODE_INSUFFICIENT_DRIVER || code == CODE_SHARED_OBJECT_INIT_FAILED;
-    bool fits =
-        says_so || triage->status.meaning == MEANING_NOT_INITIALIZED || triage->library == LIBRARY_DRIVER;
+    /* NCCL has no status of its own for it. */
+    bool could_not_create = triage->class == CLASS_CREATE && triage->status.meaning == MEANING_FAILED;
+    bool fits = says_so || could_not_create || triage->status.meaning == MEANING_NOT_INITIALIZED ||
+                triage->library == LIBRARY_DRIVER;
     int64_t findable = fact_value(triage->facts, FACT_DRIVER_FINDABLE);
     if (fact_value(triage->facts, FACT_DRIVER_LOADED) != 0 || findable == 1 || !fits)
         return false;

@@ -1,10 +1,7 @@
-/* What depends on the processor, with x86_64.S. */
+/* x86-64. Include shim/arch/arch.h, not this. */
 #ifndef SHIM_ARCH_X86_64_CPU_H
 #define SHIM_ARCH_X86_64_CPU_H
 
-/* A gate is an entry point: each export has one, and each thunk. */
-#define VERSIONS_PER_FUNCTION 16
-#define THUNK_COUNT 2048
 #define THUNK_SIZE 16
 
 /* A frame is a call's arguments as 64-bit slots: three floating-point registers and a zero below it, then
@@ -13,7 +10,9 @@
 #define FRAME_REGISTERS 6
 #define FRAME_RETURN_ADDRESS 6
 
-#define GLIBC_FIRST_VERSION "GLIBC_2.2.5"
+/* clang-format off */
+#define GLIBC_FIRST_NODE GLIBC_2.2.5
+/* clang-format on */
 #define PAGE_BYTES 4096
 
 #ifndef __ASSEMBLER__
@@ -24,8 +23,6 @@
 #include <x86intrin.h>
 
 #include "record/log/format.h"
-
-#define HIDDEN __attribute__((visibility("hidden")))
 
 static inline int frame_slot(int argument)
 {
@@ -44,19 +41,6 @@ static inline bool relocation_stores_address(uint32_t type)
 {
     return type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
-
-/* Calls `target` with the frame's arguments. */
-HIDDEN int32_t frame_forward(const uint64_t *frame, const void *target, uint64_t stack_slots);
-
-/* Thunk i enters gate i; the exports' gates follow. */
-HIDDEN extern const char thunks[THUNK_COUNT][THUNK_SIZE];
-
-typedef void *dlsym_function(void *handle, const char *name);
-
-/* Where the assembly goes. shim_dlsym returns null to have the stub jump to `*next`. */
-HIDDEN int32_t shim_dispatch(uint32_t gate, const uint64_t *frame);
-HIDDEN void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_function **next);
-HIDDEN extern dlsym_function *next_dlsym, *next_versioned_dlsym;
 
 static inline uint64_t tick_now(void)
 {

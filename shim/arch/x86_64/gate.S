@@ -1,6 +1,6 @@
 /* The entry points. None of them knows a signature: each saves the arguments as a frame, and one C
  * function reads them by the hook table. */
-#include "shim/arch/x86_64/cpu.h"
+#include "shim/arch/arch.h"
 
     .text
 
@@ -67,8 +67,28 @@ frame_forward:
     .cfi_endproc
     .size frame_forward, . - frame_forward
 
+/* These look at the name in %rsi. */
+.macro jump_if_prefix prefix, target
+    .set .Lposition, 0
+    .irpc letter, \prefix
+    /* cmpb $letter, .Lposition(%rsi). The assembler would not expand the letter in a character constant. */
+    .byte 0x80, 0x7e, .Lposition
+    .ascii "\letter"
+    jne 1f
+    .set .Lposition, .Lposition + 1
+    .endr
+    jmp \target
+1:
+.endm
+
+.macro jump_if_any_prefix prefixes, target
+    .irp prefix, \prefixes
+    jump_if_prefix \prefix, \target
+    .endr
+.endm
+
 /* glibc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so the real dlsym must be
- * reached by a jump. Ours begin with "__c", or with "cu" and a capital, b or d. */
+ * reached by a jump. A name that no hook can have goes straight there. */
 .macro dlsym_stub name, next
     .p2align 4
     .globl \name
@@ -76,20 +96,9 @@ frame_forward:
 \name:
     .cfi_startproc
     endbr64
-    cmpb $'c', (%rsi)
-    jne 1f
-    cmpb $'u', 1(%rsi)
-    jne 2f
-    movzbl 2(%rsi), %eax
-    cmp $'d', %al
-    jbe 3f
-1:  cmpb $'_', (%rsi)
-    jne 2f
-    cmpb $'_', 1(%rsi)
-    jne 2f
-    cmpb $'c', 2(%rsi)
-    je 3f
-2:  mov \next(%rip), %rax
+#define LIBRARY(kind, title, stem, prefixes, ...) jump_if_any_prefix prefixes, 3f
+#include "record/vendor/libraries.def"
+    mov \next(%rip), %rax
     test %rax, %rax
     jz 3f
     jmp *%rax
@@ -116,7 +125,7 @@ frame_forward:
 
 /* A preload ahead of us that wraps dlsym finds the real one with dlvsym, which skips an unversioned name. */
     dlsym_stub cutriage_stub_dlsym, next_versioned_dlsym
-    .symver cutriage_stub_dlsym, dlsym@GLIBC_2.2.5
+    .symver cutriage_stub_dlsym, dlsym@GLIBC_FIRST_NODE
 
 .macro stub gate
     endbr64
@@ -124,48 +133,6 @@ frame_forward:
     jmp enter_gate
 .endm
 
-    .p2align 4
-    .globl thunks
-    .hidden thunks
-thunks:
-    .cfi_startproc
-    .set .Lgate, 0
-    .rept THUNK_COUNT
-    stub .Lgate
-    .balign THUNK_SIZE
-    .set .Lgate, .Lgate + 1
-    .endr
-
-/* A single @ makes the version hidden: a reference that asks for it binds here, but dlsym sees nothing.
- * It has no size, so that a program which copies a library's variable of that name gets none of our code. */
-.macro export name, version, gate
-    .globl cutriage_stub_\@
-    .type cutriage_stub_\@, @function
-cutriage_stub_\@:
-    stub \gate
-    .symver cutriage_stub_\@, \name@\version
-.endm
-
-.macro export_if_same name, library, version_library, version
-    .ifc \library, \version_library
-    .if .Lversion >= VERSIONS_PER_FUNCTION
-    .error "too many versions of one library"
-    .endif
-    export \name, \version, (.Lgate+.Lversion)
-    .set .Lversion, .Lversion + 1
-    .endif
-.endm
-
-.macro export_versions name, library
-    .set .Lversion, 0
-    export_if_same \name, \library, DRIVER, libcuda.so.1
-#define VERSION(version_library, soname) export_if_same \name, \library, version_library, soname
-#include "record/vendor/versions.def"
-    .set .Lgate, .Lgate + VERSIONS_PER_FUNCTION
-.endm
-
-#define HOOK(name, library, ...) export_versions name, library;
-#include "record/vendor/functions.def"
-    .cfi_endproc
+#include "shim/bind/exports.inc"
 
     .section .note.GNU-stack, "", @progbits

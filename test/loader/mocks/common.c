@@ -43,3 +43,9 @@ __attribute__((destructor)) static void announce_unload(void)
 {
     say("unloaded");
 }
+
+int planned_status(void)
+{
+    const char *status = getenv("MOCK_STATUS");
+    return status ? (int)strtol(status, NULL, 10) : 0;
+}

@@ -11,6 +11,9 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Ends the process if the library or the name is missing. */
 void *load_function(const char *library, const char *name);
 
+/* The number in MOCK_STATUS, or 0. */
+int planned_status(void);
+
 #pragma GCC visibility push(default)
 
 /* A name that no shim hooks, and that every mock and plug-in has. It returns the file's name. */
@@ -49,6 +52,9 @@ int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long lon
 int cudaGetDriverEntryPoint_ptsz(const char *name, void **function, unsigned long long flags, int *result);
 int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
                                      unsigned long long flags, int *result);
+
+int cusolverDnCreate(void **handle);
+int ncclCommInitAll(void **communicators, int count, const int *devices);
 
 #pragma GCC visibility pop
 

@@ -1,0 +1,32 @@
+/* All that depends on the processor is behind this header. The Makefile picks the folder CPU/, which holds:
+ *   cpu.h   the layout of a frame, relocation types, the tick counter, and system calls without libc
+ *   gate.S  the functions declared below, the dlsym stubs, and the macro that bind/exports.inc needs */
+#ifndef SHIM_ARCH_ARCH_H
+#define SHIM_ARCH_ARCH_H
+
+#include "cpu.h"
+
+/* A gate is an entry point: each export has one, and each thunk. */
+#define VERSIONS_PER_FUNCTION 16
+#define THUNK_COUNT 2048
+
+#ifndef __ASSEMBLER__
+
+#define HIDDEN __attribute__((visibility("hidden")))
+
+/* Calls `target` with the frame's arguments. */
+HIDDEN int32_t frame_forward(const uint64_t *frame, const void *target, uint64_t stack_slots);
+
+/* Thunk i enters gate i; the exports' gates follow. */
+HIDDEN extern const char thunks[THUNK_COUNT][THUNK_SIZE];
+HIDDEN extern const char exports_start[], exports_end[];
+
+typedef void *dlsym_function(void *handle, const char *name);
+
+/* Where the assembly goes. shim_dlsym returns null to have the stub jump to `*next`. */
+HIDDEN int32_t shim_dispatch(uint32_t gate, const uint64_t *frame);
+HIDDEN void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_function **next);
+HIDDEN extern dlsym_function *next_dlsym, *next_versioned_dlsym;
+
+#endif
+#endif
