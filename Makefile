@@ -17,6 +17,8 @@ DEMANGLE_LIBS ?= -l:libiberty.a
 REGEX_LIBS ?= -l:libpcre2-8.a
 # libelf alone: libdw may ask a debuginfod server, and cutriage never uses the network.
 ELF_LIBS ?= -l:libelf.a
+COMMAND_LIBS = $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) $(DEMANGLE_LIBS) $(REGEX_LIBS) $(ELF_LIBS) \
+	-lm -ldl -pthread
 
 # Where `make setup-local` has unpacked those libraries, if it has.
 LIBRARY_ROOT ?= $(wildcard $(BUILD)/libraries)
@@ -75,8 +77,7 @@ $(BUILD)/libcutriage.so: $(SHIM_OBJECTS) $(BUILD)/librecord.a $(BUILD)/exports.m
 		$(SHIM_OBJECTS) $(BUILD)/librecord.a -ldl -o $@
 
 $(BUILD)/cutriage: $(CLI_OBJECTS) $(VERDICT_OBJECTS) $(PROBES_OBJECTS) $(BUILD)/librecord.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) \
-		$(DEMANGLE_LIBS) $(REGEX_LIBS) $(ELF_LIBS) -lm -ldl -pthread -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(COMMAND_LIBS) -o $@
 
 clean:
 	$(RM) -r $(BUILD)

@@ -100,6 +100,9 @@ REPORTS = [
     Case("pytorch-1504", "no-device", "dnn", "--cuda 9.0 --cudnn 7 --gpu sm_61", visible="[0]"),
 ]  # fmt: skip
 
+# docs/accuracy.md says why. Any other miss fails `make accuracy`.
+KNOWN_MISSES = {"darknet-6919", "fastdeploy-1327"}
+
 NOT_RECREATED = {
     "jax-16901": "the framework refuses an old cuDNN by itself, and no library call fails",
     "synchformer-9": "the simulated cuDNN has no parts to lose; test_endings.py has it on NVIDIA's own",

@@ -1,4 +1,4 @@
-"""Measures how often the verdicts are right, and fails if that is below the aim."""
+"""Measures how often the verdicts are right, and fails if that is below the aim or has got worse."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from accuracy.measure import GROUPS, Result, measure
 from accuracy.model import CLASS_OF, CLASSES, HEALTHY, Case
-from accuracy.reports import NOT_RECREATED
+from accuracy.reports import KNOWN_MISSES, NOT_RECREATED
 from harness.jobs import Site
 
 CLASS_AIM, CAUSE_AIM = 0.95, 0.90
@@ -77,6 +77,12 @@ def print_misses(results: Sequence[Result]) -> None:
         print(f"not recreated {name}: {reason}")
 
 
+def regressions(results: Sequence[Result]) -> list[str]:
+    """The aim leaves room for many misses, so each one that is not already known counts by itself."""
+    missed = [row.case.name for row in results if not (row.is_right and row.role_is_right)]
+    return [name for name in missed if name not in KNOWN_MISSES]
+
+
 def meets_aim(results: Sequence[Result], failing: Sequence[Result]) -> bool:
     faults = {
         "wrong `confirmed`": sum(not row.is_right and row.confidence == "confirmed" for row in failing),
@@ -118,7 +124,10 @@ def main() -> int:
     print(
         f"The aim ({CLASS_AIM:.0%} of classes, {CAUSE_AIM:.0%} of causes) is {'met' if met else 'NOT met'}."
     )
-    return 0 if met else 1
+    worse = regressions(results)
+    if worse:
+        print(f"These are missed, and are not among the known misses: {' '.join(worse)}")
+    return 0 if met and not worse else 1
 
 
 if __name__ == "__main__":

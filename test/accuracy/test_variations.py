@@ -1,9 +1,12 @@
 """The quick part of `make accuracy`: the jobs that need no other toolkit. Each must be right."""
 
+from dataclasses import replace
+
 import pytest
 
-from accuracy.measure import GROUPS, measure
+from accuracy.measure import GROUPS, Result, measure
 from accuracy.model import CLASS_OF
+from accuracy.run import regressions
 from harness.jobs import preloaded, program, simulated, supervised
 
 CASES = [case for group in GROUPS.values() for case in group]
@@ -82,3 +85,12 @@ def test_a_heuristic_of_cublaslt_that_offers_nothing(site):
     [incident] = site.incidents()
     assert (incident["cause"], incident["call"]["m"]) == ("algorithm-unsupported", 48)
     assert "offered no algorithm" in outcome.stderr
+
+
+def test_one_new_miss_is_a_regression_and_a_known_one_is_not():
+    by_name = {case.name: case for case in CASES}
+    victim = by_name["freed-input"]
+    right = Result(victim, "", victim.cause, role="victim")
+    assert regressions([right, Result(by_name["darknet-6919"], "", "unknown")]) == []
+    assert regressions([replace(right, cause="unknown")]) == ["freed-input"]
+    assert regressions([replace(right, role="culprit")]) == ["freed-input"]

@@ -21,8 +21,7 @@ $(BUILD)/libcommand.a: $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(VERDICT_OBJEC
 	$(AR) rcs $@ $^
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/test/fuzz/fuzz_%.o $(BUILD)/obj/test/fuzz/harness.o $(BUILD)/libcommand.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) $(DEMANGLE_LIBS) \
-		$(REGEX_LIBS) $(ELF_LIBS) -lm -o $@
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(COMMAND_LIBS) -o $@
 
 .SECONDARY: $(call objects,test/fuzz)
 -include $(wildcard $(BUILD)/obj/test/fuzz/*.d)
