@@ -126,6 +126,11 @@ void progress_find(const struct log *log, struct progress *progress)
     }
 }
 
+bool progress_is_single_call(const struct progress *progress)
+{
+    return progress->busy <= 1 && !progress->streams[0].waiting && !progress->is_partial;
+}
+
 bool progress_is_dormant(const struct progress *progress, const struct logged_call *call)
 {
     size_t index = stream_index(progress, call);

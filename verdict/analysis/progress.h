@@ -32,6 +32,9 @@ bool queues_work(const struct logged_call *call);
 
 void progress_find(const struct log *log, struct progress *progress);
 
+/* Whether no more than one call's work can have been under way. */
+bool progress_is_single_call(const struct progress *progress);
+
 /* Whether the call's stream stood still while another busy one got past it, as when it awaits an event. */
 bool progress_is_dormant(const struct progress *progress, const struct logged_call *call);
 

@@ -111,6 +111,9 @@ void add_ruled_out(const struct triage *triage)
     /* That a victim is sound says nothing about the culprit. */
     if (triage->verdict->role == BLAME_VICTIM)
         return;
+    /* The call's own work has faulted under --sync, whatever its operands look like. */
+    if (fact_value(triage->facts, FACT_SYNC_STATUS) != FACT_UNKNOWN)
+        return;
     if (bad_pointer_is_ruled_out(triage))
         note_add(notes, "operands-in-bounds", "a bad pointer: the operands are inside their allocations");
     if (context_is_healthy(triage))

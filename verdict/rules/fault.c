@@ -4,6 +4,14 @@
 #include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
 
+/* The call that notices a fault is a bystander, unless --sync waited for the call's own work. */
+static enum blame role_in_fault(const struct triage *triage)
+{
+    if (fact_value(triage->facts, FACT_SYNC_STATUS) == FACT_UNKNOWN)
+        return BLAME_VICTIM;
+    return progress_is_single_call(&triage->verdict->progress) ? BLAME_CULPRIT : BLAME_UNKNOWN;
+}
+
 static bool is_sticky(struct status status)
 {
     return status.meaning == MEANING_STICKY;
@@ -27,7 +35,7 @@ static bool blame_suspect(const struct triage *triage, int code, struct finding 
     /* The fault bears out a pointer to nothing. It cannot confirm that this call was the one to fault. */
     if (finding.cause == CAUSE_EARLIER_MEMORY_FAULT || finding.confidence == CONFIRMED)
         finding.confidence = LIKELY;
-    return blame_operand(triage, &finding, BLAME_VICTIM);
+    return blame_operand(triage, &finding, role_in_fault(triage));
 }
 
 /* Where no kernel of the job's own ran, a library's did it, on operands that the ledger finds in bounds. */
@@ -41,12 +49,12 @@ static bool blame_library_call(const struct triage *triage, int code, const stru
         find_defect(triage, suspect->shape, misaligned ? SYMPTOM_MISALIGNED_ADDRESS : SYMPTOM_BAD_ADDRESS);
     enum operand oversized = oversized_operand(&model, &elements);
     if (defect)
-        return blame_defect(triage, suspect->shape, defect, BLAME_VICTIM, POSSIBLE);
+        return blame_defect(triage, suspect->shape, defect, role_in_fault(triage), POSSIBLE);
     if (!misaligned && oversized != OPERAND_COUNT) {
         BECAUSE(triage, "element-count",
                 "in %s (call %" PRIu64 "), %s has %" PRId64 " elements, more than a 32-bit index can count",
                 suspect->shape->api, suspect->seq, call_operand_name(&model, oversized), elements);
-        return conclude(triage, CAUSE_SIZE_LIMIT, BLAME_VICTIM, POSSIBLE);
+        return conclude(triage, CAUSE_SIZE_LIMIT, role_in_fault(triage), POSSIBLE);
     }
     if (!misaligned || !is_pointer_batch(&model))
         return false;
@@ -54,7 +62,7 @@ static bool blame_library_call(const struct triage *triage, int code, const stru
             "only library calls had run, and %s (call %" PRIu64
             ") takes its addresses from arrays that can no longer be read",
             suspect->shape->api, suspect->seq);
-    return conclude(triage, CAUSE_MISALIGNED, BLAME_VICTIM, POSSIBLE);
+    return conclude(triage, CAUSE_MISALIGNED, role_in_fault(triage), POSSIBLE);
 }
 
 /* A closer cause may lie in an operand that could not be checked. */
@@ -117,8 +125,21 @@ static bool blame_address(const struct triage *triage, int code, const struct su
         BECAUSE(triage, "sides-lost",
                 "the bias, scales or scalars of the older queued calls could not be checked");
     add_ignored_errors(triage);
-    return conclude(triage, CAUSE_EARLIER_MEMORY_FAULT, BLAME_VICTIM,
+    return conclude(triage, CAUSE_EARLIER_MEMORY_FAULT, role_in_fault(triage),
                     at_most(most, how_well_checked(triage, suspicion)));
+}
+
+/* The usual headlines say that this call only reported the fault. */
+static void choose_headline(struct verdict *verdict)
+{
+    if (verdict->role != BLAME_CULPRIT)
+        return;
+    if (verdict->cause == CAUSE_EARLIER_MEMORY_FAULT)
+        verdict->headline = "this call's work on the GPU used a bad address";
+    else if (verdict->cause == CAUSE_EARLIER_ASSERT)
+        verdict->headline = "a check failed in this call's work on the GPU";
+    else if (verdict->cause == CAUSE_EARLIER_KERNEL_FAULT)
+        verdict->headline = "this call's work on the GPU crashed";
 }
 
 /* The sticky error that the driver gave when we asked it after the call, or CODE_NONE. */
@@ -149,7 +170,7 @@ bool rule_earlier_fault(const struct triage *triage)
     const char *name = status_of_driver(code).name;
     if (fault->cause == CAUSE_UNKNOWN) {
         BECAUSE(triage, "context-dead", "the GPU's context is dead with %s (%d)", name, code);
-        return conclude(triage, CAUSE_UNKNOWN, BLAME_VICTIM, POSSIBLE);
+        return conclude(triage, CAUSE_UNKNOWN, role_in_fault(triage), POSSIBLE);
     }
     if (seen_dead)
         BECAUSE(triage, "context-dead", "%s, and the GPU now refuses all of this job's work with %s (%d)",
@@ -164,8 +185,12 @@ bool rule_earlier_fault(const struct triage *triage)
         BECAUSE(triage, "context-alive",
                 "the GPU answered normally afterwards, which is unusual after such a fault");
     enum confidence most = at_most(fault->confidence, seen_dead ? CONFIRMED : LIKELY);
-    if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT)
-        return blame_address(triage, code, &suspicion, most);
-    add_ignored_errors(triage);
-    return conclude(triage, fault->cause, BLAME_VICTIM, most);
+    if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT) {
+        blame_address(triage, code, &suspicion, most);
+    } else {
+        add_ignored_errors(triage);
+        conclude(triage, fault->cause, role_in_fault(triage), most);
+    }
+    choose_headline(triage->verdict);
+    return true;
 }

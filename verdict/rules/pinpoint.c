@@ -14,33 +14,23 @@ static bool was_awaited(const struct triage *triage)
     return queues_work(triage->call) && mark_state(triage->call->record.mark) == MARK_AWAITED;
 }
 
-static const char *own_headline(enum cause cause)
+static bool is_kernel_fault(enum cause cause)
 {
-    if (cause == CAUSE_EARLIER_MEMORY_FAULT)
-        return "this call's work on the GPU used a bad address";
-    if (cause == CAUSE_EARLIER_ASSERT)
-        return "a check failed in this call's work on the GPU";
-    if (cause == CAUSE_EARLIER_KERNEL_FAULT)
-        return "this call's work on the GPU crashed";
-    return NULL;
+    return cause == CAUSE_EARLIER_MEMORY_FAULT || cause == CAUSE_EARLIER_ASSERT ||
+           cause == CAUSE_EARLIER_KERNEL_FAULT;
 }
 
 static void cite_wait(const struct triage *triage)
 {
-    struct verdict *verdict = triage->verdict;
-    bool is_alone =
-        verdict->progress.busy <= 1 && !verdict->progress.streams[0].waiting && !verdict->progress.is_partial;
     if (!call_returned(triage->call)) {
         BECAUSE(triage, "sync-waiting",
                 "the call had queued its work, and --sync was waiting for that to end");
         return;
     }
+    bool is_alone = progress_is_single_call(&triage->verdict->progress);
     BECAUSE(triage, "sync-fault",
             "the call returned success, and the fault came while --sync waited for it; %s",
             is_alone ? "all other work that was seen had finished" : "other work was under way too");
-    verdict->role = is_alone ? BLAME_CULPRIT : BLAME_UNKNOWN;
-    if (is_alone && own_headline(verdict->cause))
-        verdict->headline = own_headline(verdict->cause);
 }
 
 static void cite_marks(const struct triage *triage)
@@ -59,17 +49,18 @@ static void cite_marks(const struct triage *triage)
                 progress->streams[0].running->seq, doubt);
 }
 
-static void drop_advice(struct notes *advice, const char *id)
+bool pinpointing_replaces(enum cause cause, const char *advice_id)
 {
-    for (size_t i = advice->count; i-- > 0;)
-        if (strcmp(advice->items[i].id, id) == 0)
-            memmove(advice->items + i, advice->items + i + 1, (--advice->count - i) * sizeof *advice->items);
+    static const char *const ids[] = {"run-blocking", "blocking-may-hide", "run-sanitizer"};
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        if (strcmp(advice_id, ids[i]) == 0)
+            return is_kernel_fault(cause);
+    return false;
 }
 
 /* The first command that is advised is the one to run next. */
 static void advise(struct verdict *verdict, const char *id, const char *purpose, const char *command)
 {
-    drop_advice(&verdict->advice, id);
     note_add(&verdict->advice, id, "%s: %s " JOB_PLACEHOLDER, purpose, command);
     if (!verdict->next_command[0])
         text_copy(verdict->next_command, sizeof verdict->next_command, command);
@@ -108,8 +99,6 @@ static void advise_sanitizer(struct verdict *verdict)
 static void advise_on_fault(const struct triage *triage)
 {
     struct verdict *verdict = triage->verdict;
-    drop_advice(&verdict->advice, "run-blocking");
-    drop_advice(&verdict->advice, "blocking-may-hide");
     if (!verdict->progress.count)
         advise(verdict, "run-marks", "to find the kernel", "cutriage run --marks --");
     if (verdict->cause != CAUSE_EARLIER_ASSERT)
@@ -130,7 +119,7 @@ void add_pinpointing(const struct triage *triage)
         cite_wait(triage);
     else if (verdict->progress.count)
         cite_marks(triage);
-    if (own_headline(verdict->cause))
+    if (is_kernel_fault(verdict->cause))
         advise_on_fault(triage);
     else if (verdict->progress.busy && triage->log->live)
         note_add(&verdict->advice, "attach-debugger", "to see where the kernel is: cuda-gdb -p %d",

@@ -99,5 +99,7 @@ void add_gaps(const struct triage *triage);
 void add_advice(const struct triage *triage);
 /* What marks or waits showed, and the command to run next. It comes last. */
 void add_pinpointing(const struct triage *triage);
+/* Whether that gives a whole command in place of this general advice. */
+bool pinpointing_replaces(enum cause cause, const char *advice_id);
 
 #endif

@@ -53,19 +53,27 @@ static bool add_by_evidence(struct verdict *verdict)
     return false;
 }
 
-void verdict_advise(struct verdict *verdict, const struct facts *facts)
+static void advise(struct verdict *verdict, const struct facts *facts, bool pinpointing_follows)
 {
     /* A rule that knows better has given its own. */
     if (verdict->advice.count || add_by_evidence(verdict))
         return;
-    for (const struct advice *advice = cause_text(verdict->cause)->advice; advice->id; advice++)
+    for (const struct advice *advice = cause_text(verdict->cause)->advice; advice->id; advice++) {
+        if (pinpointing_follows && pinpointing_replaces(verdict->cause, advice->id))
+            continue;
         if (!advice->framework || uses(facts, advice->framework))
             note_add(&verdict->advice, advice->id, "%s", advice->text);
+    }
+}
+
+void verdict_advise(struct verdict *verdict, const struct facts *facts)
+{
+    advise(verdict, facts, false);
 }
 
 void add_advice(const struct triage *triage)
 {
-    verdict_advise(triage->verdict, triage->facts);
+    advise(triage->verdict, triage->facts, true);
 }
 
 void verdict_of_cause(enum cause cause, struct verdict *verdict)
