@@ -28,11 +28,16 @@ static const char *why_unreadable(const struct facts *facts)
     return fact_value(facts, FACT_CONTEXT) == 1 ? NULL : "there is no GPU context to read from";
 }
 
+static bool was_computed(const struct reference_result *result)
+{
+    return result->outcome == REFERENCE_OK || result->outcome == REFERENCE_NON_FINITE;
+}
+
 void reference_add_facts(struct text *facts, const struct reference_result *result, bool has_jobs_data,
                          const char *reason)
 {
     fact_add_text(facts, FACT_REFERENCE_OUTCOME, outcome_names[result->outcome]);
-    if (result->outcome == REFERENCE_OK || result->outcome == REFERENCE_NON_FINITE) {
+    if (was_computed(result)) {
         fact_add_text(facts, FACT_REFERENCE_DATA, has_jobs_data ? "job" : "generated");
         fact_add(facts, FACT_REFERENCE_SHARE, (int64_t)(result->share * MILLION));
     }
@@ -71,7 +76,7 @@ void retry_probe(struct text *facts, const struct incident *incident, const stru
     }
     struct reference_result result;
     reference_run(&request, &result);
-    if (reader && result.outcome == REFERENCE_OK)
+    if (reader && was_computed(&result))
         check_ends(incident, request.addresses, &result);
 
     const char *reason = result.outcome == REFERENCE_UNREADABLE ? why_unreadable(&incident->facts) : NULL;

@@ -94,3 +94,17 @@ def test_one_new_miss_is_a_regression_and_a_known_one_is_not():
     assert regressions([right, Result(by_name["darknet-6919"], "", "unknown")]) == []
     assert regressions([replace(right, cause="unknown")]) == ["freed-input"]
     assert regressions([replace(right, role="culprit")]) == ["freed-input"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "failure"),
+    [
+        ("blas + gemm a=nan", "cublasSgemm_v2:EXECUTION_FAILED"),
+        ("blas + gemm a=huge b=huge", "cublasSgemm_v2:EXECUTION_FAILED"),
+        ("dnn + conv a=nan", "cudnnConvolutionForward:INTERNAL_ERROR"),
+    ],
+)
+def test_numbers_that_are_not_finite_leave_a_call_sound(site, steps, failure):
+    site.run(simulated(supervised(program(f"job {steps}")), f"--fail {failure}"))
+    [incident] = site.incidents()
+    assert (incident["cause"], incident["reference"]["outcome"]) == ("library-failure", "non-finite")

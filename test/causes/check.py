@@ -76,7 +76,9 @@ def read_counts(objects: Path, source: Path) -> dict[int, int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("objects", type=Path, help="the folder of the objects that were built with --coverage")
+    parser.add_argument(
+        "objects", type=Path, help="the folder of the objects that were built with --coverage"
+    )
     objects = parser.parse_args().objects.resolve()
     total = faults = 0
     for path in sorted(ROOT.glob("verdict/**/*.c")):

@@ -34,8 +34,12 @@ int main(int count, char **words)
 
 def test_places_that_did_not_run_or_cannot_be_counted_are_named(tmp_path, monkeypatch):
     (tmp_path / "rule.c").write_text(RULE)
-    subprocess.run("cc --coverage -c rule.c && cc --coverage rule.o && ./a.out", shell=True, cwd=tmp_path, check=True)
+    subprocess.run(
+        "cc --coverage -c rule.c && cc --coverage rule.o && ./a.out", shell=True, cwd=tmp_path, check=True
+    )
     monkeypatch.setattr(check, "ROOT", tmp_path)
     counts = check.read_counts(tmp_path, Path("rule.c"))
-    found = {place.line: (check.complaint(place, counts) or "fine").split()[0] for place in check.find_places(RULE)}
+    found = {
+        place.line: (check.complaint(place, counts) or "fine").split()[0] for place in check.find_places(RULE)
+    }
     assert found == {14: "no", 16: "give", 19: "fine", 21: "no", 22: "give"}

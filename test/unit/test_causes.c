@@ -15,7 +15,10 @@
 
 #define BLOCK (UINT64_C(1) << 40)
 #define SIZE (UINT64_C(1) << 36)
-#define LIVE_BLOCK {.address = BLOCK, .size = SIZE, .kind = MEMORY_DEVICE}
+#define LIVE_BLOCK                                            \
+    {                                                         \
+        .address = BLOCK, .size = SIZE, .kind = MEMORY_DEVICE \
+    }
 #define QUEUED_AT 10
 #define FAILED_AT 11
 
@@ -63,8 +66,8 @@ static const struct stored_case {
      "cublasCreate_v2 libcublas.so.12 other", CUBLAS_NOT_INITIALIZED, .facts = "captures 1\n"},
     {"a null handle whose creation's incident is gone", "unknown possible victim", "handle-never-made", SGEMM,
      CUBLAS_NOT_INITIALIZED, .facts = "handle null\nhandle.failed_creation 1\n"},
-    {"a thread has no context", "bad-handle likely culprit", "no-context", "cuCtxSynchronize libcuda.so.1 other",
-     CODE_INVALID_CONTEXT, .facts = ""},
+    {"a thread has no context", "bad-handle likely culprit", "no-context",
+     "cuCtxSynchronize libcuda.so.1 other", CODE_INVALID_CONTEXT, .facts = ""},
     {"a handle is another GPU's", "wrong-device possible culprit", "handle-device", SGEMM, CUBLAS_FAILED,
      .facts = "handle live\nhandle.device 0\ndevice 1\n"},
 
@@ -74,7 +77,8 @@ static const struct stored_case {
     {"only a batch of pointers had run", "misaligned possible victim", "pointer-array", SYNC,
      CODE_MISALIGNED_ADDRESS, .a = BLOCK, .ledger = {LIVE_BLOCK},
      .queued = "cublasSgemmBatched libcublas.so.12 gemm m=8 n=8 k=8 batch=4 batching=pointers"},
-    {"MPS ended the context", "unknown possible victim", "context-dead", SYNC, MPS_CLIENT_TERMINATED, .facts = ""},
+    {"MPS ended the context", "unknown possible victim", "context-dead", SYNC, MPS_CLIENT_TERMINATED,
+     .facts = ""},
     {"a release that fails on long vectors", "known-library-defect likely culprit", "known-defect",
      "cublasSgemm_v2 libcublas.so.11 gemm m=2000000 n=1 k=8", CUBLAS_FAILED, .facts = HEALTHY,
      .libraries = {{"/c/libcublas.so.11", "libcublas.so.11", "11.4.1", 0}}},
@@ -84,7 +88,8 @@ static const struct stored_case {
     {"pinned memory runs out", "out-of-memory likely culprit", "pinned-memory",
      "cudaMallocHost libcudart.so.12 other bytes=5000", CODE_OUT_OF_MEMORY, .facts = HEALTHY},
     {"the driver was never loaded", "no-driver confirmed culprit", NULL,
-     "cudaGetDeviceCount libcudart.so.12 other", CODE_INSUFFICIENT_DRIVER, .facts = "driver.loaded 0\ndriver.findable 0\n"},
+     "cudaGetDeviceCount libcudart.so.12 other", CODE_INSUFFICIENT_DRIVER,
+     .facts = "driver.loaded 0\ndriver.findable 0\n"},
     {"the CPU faults on the source of a copy", "bad-argument likely culprit", "operand-on-gpu",
      "cudaMemcpy libcudart.so.12 copy bytes=64 kind=h2d", STATUS_NEVER_RETURNED, .facts = "signal 11\n",
      .a = BLOCK, .ledger = {LIVE_BLOCK}},

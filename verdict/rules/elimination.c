@@ -17,7 +17,7 @@ static bool operands_are_sound(const struct triage *triage)
     /* A quiet failure's operands are not read, so there the CPU's retry on other numbers has to do. */
     bool used_jobs_data = fact_is(triage->facts, FACT_REFERENCE_DATA, "job");
     bool is_quiet = fact_value(triage->facts, FACT_QUIET) == 1;
-    return reference_is_ok(triage) && (used_jobs_data || is_quiet);
+    return cpu_computed_call(triage) && (used_jobs_data || is_quiet);
 }
 
 /* What every release computes on every GPU. Any other refusal may have a reason that we do not know. */

@@ -164,7 +164,7 @@ static void blame_library(const struct triage *triage)
         return;
     if (replay_was_refused(triage) && !failed(triage, "control") && !worked(triage, "entry-point"))
         return;
-    bool is_shown = worked(triage, "control") && reference_is_ok(triage) && !replay_was_refused(triage) &&
+    bool is_shown = worked(triage, "control") && cpu_computed_call(triage) && !replay_was_refused(triage) &&
                     !ended(triage, "hung");
     overrule(triage, CAUSE_LIBRARY_FAILURE, BLAME_CULPRIT, is_shown ? CONFIRMED : LIKELY);
 }

@@ -40,7 +40,8 @@ bool is_fully_modelled_computation(const struct call *model);
 /* A batched product whose matrices are named by arrays of pointers, which lie on the GPU. */
 bool is_pointer_batch(const struct call *model);
 bool context_is_healthy(const struct triage *triage);
-bool reference_is_ok(const struct triage *triage);
+/* NaN or Inf, as in an attention mask, does not count against a call: no status depends on the numbers. */
+bool cpu_computed_call(const struct triage *triage);
 
 /* A status that objects to what the call was given, as against one that says that it went wrong. */
 bool is_refusal(const struct triage *triage);

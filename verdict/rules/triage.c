@@ -65,9 +65,10 @@ bool context_is_healthy(const struct triage *triage)
     return fact_value(triage->facts, FACT_HEALTH) == CODE_SUCCESS;
 }
 
-bool reference_is_ok(const struct triage *triage)
+bool cpu_computed_call(const struct triage *triage)
 {
-    return fact_is(triage->facts, FACT_REFERENCE_OUTCOME, "ok");
+    return fact_is(triage->facts, FACT_REFERENCE_OUTCOME, "ok") ||
+           fact_is(triage->facts, FACT_REFERENCE_OUTCOME, "non-finite");
 }
 
 bool is_refusal(const struct triage *triage)

@@ -1,6 +1,7 @@
 /*   device, pinned, managed   sound memory of that kind
  *   kept        sound, and freed by the step `free`
  *   pooled      the same, from the stream's pool
+ *   nan, huge   sound, and full of NaN, or of floats whose products overflow
  *   host        from malloc
  *   null, wild  no memory at all
  *   unchecked   null, from an allocation whose failure is not looked at
@@ -39,6 +40,10 @@ static void *unusual(const char *kind, size_t bytes)
         CHECK(cudaMallocAsync, &memory, bytes, stream);
         CHECK(cudaStreamSynchronize, stream);
         kept_operand = memory;
+    } else if (strcmp(kind, "nan") == 0) {
+        CHECK(cudaMemset, memory = on_device(bytes), 0xff, bytes);
+    } else if (strcmp(kind, "huge") == 0) {
+        CHECK(cudaMemset, memory = on_device(bytes), 0x7e, bytes);
     } else if (strcmp(kind, "unchecked") == 0) {
         cudaMalloc(&memory, bytes);
     } else if (strcmp(kind, "freed") == 0) {
