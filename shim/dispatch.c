@@ -9,6 +9,7 @@
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/modes/mode.h"
+#include "shim/nesting.h"
 #include "shim/recorder/shapes.h"
 #include "shim/recorder/sides.h"
 
@@ -22,9 +23,18 @@ static const uint64_t key_multipliers[SITE_MAX_KEYS] = {
     0xdd5600ca3d550f39, 0x20555e7dcc32bf8b, 0xa3e85cc2e5c9f107, 0x137398771c6557e7, 0xc9e9c89d96b11aef,
 };
 
-static inline int32_t forward(const struct site *site, const uint64_t *frame)
+static inline int32_t pass_on(const struct site *site, const uint64_t *frame)
 {
     return frame_forward(frame, site->target, site->stack_slots);
+}
+
+/* Makes the thread's outermost call. */
+static inline int32_t forward(const struct site *site, const uint64_t *frame)
+{
+    thread_set_busy(BUSY_IN_LIBRARY);
+    int32_t status = pass_on(site, frame);
+    thread_set_busy(BUSY_OWN_WORK);
+    return status;
 }
 
 static inline void run_after(const struct event *event)
@@ -198,9 +208,10 @@ static __attribute__((noinline)) int32_t call_after_inner_calls(const struct sit
                                                                 const uint64_t *frame)
 {
     struct event event = {.site = site, .frame = frame};
-    this_thread.busy = false;
-    event.status = frame_forward(frame, site->target, site->stack_slots);
-    this_thread.busy = true;
+    thread_set_busy(NOT_BUSY);
+    event.status = pass_on(site, frame);
+    thread_set_busy(BUSY_OWN_WORK);
+    this_thread.outer_frame = (uintptr_t)frame;
     this_thread.inner_count = 0;
     run_after(&event);
     if (function_logs_success(site->function) && (ring_is_attached() || ring_attach())) {
@@ -215,7 +226,7 @@ static __attribute__((noinline)) int32_t call_after_inner_calls(const struct sit
 
 static inline int32_t call_nested(const struct site *site, const uint64_t *frame)
 {
-    int32_t status = forward(site, frame);
+    int32_t status = pass_on(site, frame);
     if (site->handler->when_nested)
         run_after(&(struct event){.site = site, .frame = frame, .status = status});
     if (unlikely(status))
@@ -223,14 +234,11 @@ static inline int32_t call_nested(const struct site *site, const uint64_t *frame
     return status;
 }
 
-int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
+static inline __attribute__((always_inline)) int32_t call_outermost(const struct site *site,
+                                                                    const uint64_t *frame)
 {
-    const struct site *site = route_find(gate, frame[FRAME_RETURN_ADDRESS]);
-    if (unlikely(!site))
-        return CODE_NOT_FOUND;
-    if (this_thread.busy)
-        return call_nested(site, frame);
-    this_thread.busy = true;
+    thread_set_busy(BUSY_OWN_WORK);
+    this_thread.outer_frame = (uintptr_t)frame;
     this_thread.inner_count = 0;
     int32_t status;
     if (site->path == PATH_LOGGED)
@@ -241,6 +249,35 @@ int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
         status = call_with_modes(site, frame);
     else
         status = call_after_inner_calls(site, frame);
-    this_thread.busy = false;
+    thread_set_busy(NOT_BUSY);
     return status;
+}
+
+static __attribute__((noinline)) int32_t call_while_busy(const struct site *site, const uint64_t *frame)
+{
+    enum nesting nesting = nesting_classify(frame);
+    if (nesting == NESTING_INNER)
+        return call_nested(site, frame);
+    if (nesting == NESTING_UNRECORDED)
+        return pass_on(site, frame);
+    uintptr_t interrupted_frame = this_thread.outer_frame;
+    int32_t status = call_outermost(site, frame);
+    if (nesting == NESTING_HANDLER) {
+        this_thread.outer_frame = interrupted_frame;
+        this_thread.inner_count = 0;
+        thread_set_busy(BUSY_IN_LIBRARY);
+    }
+    return status;
+}
+
+int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
+{
+    const struct site *site = route_find(gate, frame[FRAME_RETURN_ADDRESS]);
+    if (unlikely(!site))
+        return CODE_NOT_FOUND;
+    if (!this_thread.busy)
+        return call_outermost(site, frame);
+    if (unlikely(!nesting_is_known_inner(frame)))
+        return call_while_busy(site, frame);
+    return call_nested(site, frame);
 }

@@ -12,9 +12,18 @@ struct inner_failure {
     int32_t status;
 };
 
+/* What a thread was last known to be doing. A jump out of a call leaves this as it was: see nesting.h. */
+enum busy {
+    NOT_BUSY,
+    BUSY_OWN_WORK,
+    BUSY_IN_LIBRARY, /* our own state is whole, so a signal handler's call can be recorded */
+    BUSY_FOR_GOOD,   /* the job jumped out of our work while that held a lock */
+};
+
 struct thread {
-    /* Inside a hooked call or our own work. Only the outermost call is an event. */
-    bool busy;
+    uint8_t busy; /* enum busy. Only the outermost call is an event */
+    bool has_incident_lock;
+    uint8_t calls_in_modes;
     uint8_t inner_count;
     int16_t device;
     uint32_t id;
@@ -23,12 +32,21 @@ struct thread {
     struct thread_header *file;
     struct slot *slot;
 
+    uintptr_t outer_frame; /* of the call that made it busy */
     uint64_t configured_stream;
     uint64_t releasing;
     struct inner_failure inner[INNER_FAILURES]; /* the latest, in a ring */
 };
 
 HIDDEN extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/* A signal handler must see the change between what comes before it and what comes after. */
+static inline void thread_set_busy(enum busy busy)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    this_thread.busy = busy;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 
 /* The record of the call that this thread is in; null if it has no ring. */
 struct record *thread_last_record(void);

@@ -212,7 +212,7 @@ struct process_header {
     struct process_identity identity;
     uint64_t checksum;
     uint32_t thread_count;
-    uint32_t exited; /* the process called exit(), with `exit_status` */
+    uint32_t exited; /* exit() got past its handlers; `exit_status` is stored before they run */
     int32_t exit_status;
     uint32_t unsaved_threads; /* whose ring could not be given a file */
     uint64_t dropped_incidents;

@@ -1,5 +1,6 @@
 /* All that depends on the processor is behind this header. The Makefile picks the folder CPU/, which holds:
- *   cpu.h   the layout of a frame, relocation types, the tick counter, and system calls without libc
+ *   cpu.h   the layout of a frame, relocation types, registers for the unwinder, the tick counter, and
+ *           system calls and requests to valgrind without libc
  *   gate.S  the functions declared below, the dlsym stubs, and the macro that bind/exports.inc needs */
 #ifndef SHIM_ARCH_ARCH_H
 #define SHIM_ARCH_ARCH_H

@@ -4,46 +4,29 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include "record/log/facts.h"
 #include "record/log/format.h"
-#include "shim/host/fork.h"
+#include "shim/evidence/unwind.h"
 #include "shim/host/io.h"
 
 #define FRAMES_MAX 48
 
 struct walk {
-    typeof(_Unwind_Backtrace) *backtrace;
-    typeof(_Unwind_GetIP) *get_address;
-    uintptr_t frames[FRAMES_MAX]; /* return addresses; the first is known without unwinding */
+    uintptr_t frames[FRAMES_MAX]; /* each within its call instruction, and so on the calling line */
     int count;
     bool left_shim;
     struct text facts;
     char path[PATH_MAX], buffer[1 << 15];
 };
 
-/* glibc's backtrace() would load the unwinder, and clear the job's dlerror. Any C++ library brings it. */
-static void find_unwinder(const struct objects *objects, void *context)
+static bool add_frame(const struct unwound_frame *frame, void *context)
 {
     struct walk *walk = context;
-    for (const struct object *object = objects->items; object < objects->items + objects->count; object++) {
-        if (!text_starts_with(object->soname, "libgcc_s.so"))
-            continue;
-        walk->backtrace = object_define(object, "_Unwind_Backtrace", NULL).address;
-        walk->get_address = object_define(object, "_Unwind_GetIP", NULL).address;
-        return;
-    }
-}
-
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
-{
-    struct walk *walk = context;
-    uintptr_t address = walk->get_address(frame);
-    if (walk->left_shim && address)
-        walk->frames[walk->count++] = address;
-    walk->left_shim |= address == walk->frames[0];
-    return walk->count < FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;
+    if (walk->left_shim)
+        walk->frames[walk->count++] = frame->instruction;
+    walk->left_shim |= frame->instruction == walk->frames[0];
+    return walk->count < FRAMES_MAX;
 }
 
 /* The file's size and time let a reader tell whether it is still the same one. */
@@ -61,8 +44,7 @@ static void describe_frames(const struct objects *objects, void *context)
 {
     struct walk *walk = context;
     for (int i = 0, index = 0; i < walk->count && walk->facts.length < sizeof walk->buffer / 2; i++) {
-        /* One byte back is inside the call instruction, and so on the calling line. */
-        uintptr_t address = walk->frames[i] - 1;
+        uintptr_t address = walk->frames[i];
         const struct object *object = objects_find_address(objects, address);
         if (!object || object == objects->shim)
             continue;
@@ -77,14 +59,9 @@ void host_stack_save(const struct event *event, const char *folder)
     if (!walk)
         return;
     walk->facts = TEXT_OVER(walk->buffer);
-    walk->frames[walk->count++] = event->frame[FRAME_RETURN_ADDRESS];
-    objects_visit(find_unwinder, walk);
-    if (walk->backtrace && walk->get_address) {
-        /* The unwinder may take the loader's list lock. */
-        fork_hold_off();
-        walk->backtrace(add_frame, walk);
-        fork_allow();
-    }
+    /* The caller is known even where the stack cannot be walked. */
+    walk->frames[walk->count++] = event->frame[FRAME_RETURN_ADDRESS] - 1;
+    unwind_stack(add_frame, walk);
     objects_visit(describe_frames, walk);
     if (!walk->facts.truncated)
         file_append(folder, FACTS_FILE, walk->facts.data, walk->facts.length);

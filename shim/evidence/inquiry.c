@@ -36,7 +36,8 @@ static void let_go(struct inquiry *inquiry)
 static void *run_tasks(void *context)
 {
     struct inquiry *inquiry = context;
-    this_thread.busy = true;
+    this_thread.busy = BUSY_OWN_WORK;
+    this_thread.outer_frame = (uintptr_t)__builtin_frame_address(0);
     for (;;) {
         semaphore_wait(&inquiry->task_given, NO_DEADLINE);
         void (*task)(struct queries *) = __atomic_load_n(&inquiry->task, __ATOMIC_ACQUIRE);

@@ -5,6 +5,7 @@
 #include "record/clock.h"
 #include "record/log/folders.h"
 #include "shim/bind/libraries.h"
+#include "shim/failure/exit_end.h"
 #include "shim/failure/helper.h"
 #include "shim/failure/incidents.h"
 #include "shim/host/guard.h"
@@ -62,7 +63,6 @@ static void finish(struct process *process, int status)
         print_one_line(process,
                        "the last failure was one too many to judge; to see it, run: cutriage log --failed ",
                        deadline);
-    folder_sync(process, true);
     lock_release(&process->incident_lock);
 }
 
@@ -74,15 +74,14 @@ static void at_exit(int status, void *unused)
         return;
     process->exiting = true;
     __atomic_store_n(&process->file->exit_status, status & 0xff, __ATOMIC_RELAXED);
-    __atomic_store_n(&process->file->exited, 1, __ATOMIC_RELEASE);
 
     /* A signal handler that exits may have interrupted us with a lock held. */
     if (this_thread.busy && !(lock_is_free(&process->incident_lock) && lock_is_free(&fork_page->bind_lock)))
         return;
     struct guard guard;
     guard_begin(&guard);
-    bool was_busy = this_thread.busy;
-    this_thread.busy = true;
+    enum busy was_busy = this_thread.busy;
+    this_thread.busy = BUSY_OWN_WORK;
     finish(process, status & 0xff);
     this_thread.busy = was_busy;
     guard_end(&guard);
@@ -92,6 +91,7 @@ static void at_exit(int status, void *unused)
 void exit_watch(void)
 {
     static bool watching;
+    exit_end_watch();
     if (!watching)
         watching = on_exit(at_exit, NULL) == 0;
 }

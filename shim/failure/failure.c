@@ -172,14 +172,35 @@ static void open_incident(struct process *process, struct failure *failure, bool
     free(saved);
 }
 
+bool failure_take_turn(struct process *process, int64_t deadline)
+{
+    this_thread.has_incident_lock = lock_take_by(&process->incident_lock, deadline);
+    return this_thread.has_incident_lock;
+}
+
+void failure_end_turn(struct process *process)
+{
+    this_thread.has_incident_lock = false;
+    lock_release(&process->incident_lock);
+}
+
+void failure_abandon(void)
+{
+    if (!this_thread.has_incident_lock || !ring_is_attached())
+        return;
+    this_thread.process->verification = NULL;
+    capture_allow(this_thread.process);
+    failure_end_turn(this_thread.process);
+}
+
 /* A repeat waits too. Its thread might otherwise end the process before the verdict is printed. */
 static void open_in_turn(struct process *process, struct failure *failure)
 {
-    bool has_turn = lock_take_by(&process->incident_lock, failure->deadline);
+    bool has_turn = failure_take_turn(process, failure->deadline);
     marks_collect(process);
     open_incident(process, failure, has_turn);
     if (has_turn)
-        lock_release(&process->incident_lock);
+        failure_end_turn(process);
 }
 
 static void handle(const struct event *event, struct record *record, struct failure *failure,

@@ -3,9 +3,16 @@
 #define SHIM_FAILURE_FAILURE_H
 
 #include "shim/hooks/handler.h"
+#include "shim/recorder/process.h"
 
 /* The thread must have a ring. `record` is null for a call that is logged only when it fails. */
 void failure_handle(const struct event *event, struct record *record);
+
+/* The incident lock, taken so that it can be released if the job jumps out of our work. */
+bool failure_take_turn(struct process *process, int64_t deadline);
+void failure_end_turn(struct process *process);
+/* After such a jump. */
+void failure_abandon(void);
 
 /* For a call that succeeded, and that is described in the thread's slot. Call it under a guard, with the
  * incident lock. Failures with the same key are one incident. */

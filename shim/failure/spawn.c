@@ -14,6 +14,7 @@
 
 #include "record/clock.h"
 #include "shim/arch/arch.h"
+#include "shim/host/valgrind.h"
 #include "shim/recorder/mapping.h"
 
 #ifndef SYS_close_range
@@ -85,6 +86,9 @@ UNINSTRUMENTED static int watch_program(void *context)
 
 struct child *spawn_start(char *const *arguments, char *const *environment, int socket, int64_t deadline)
 {
+    /* It ends the whole job on a clone that is neither a thread nor a fork. */
+    if (valgrind_is_running())
+        return NULL;
     struct child *child = map_private(sizeof *child);
     if (!child)
         return NULL;

@@ -12,6 +12,7 @@
 #include "record/clock.h"
 #include "shim/arch/arch.h"
 #include "shim/host/settings.h"
+#include "shim/host/valgrind.h"
 
 int descriptor_lift(int descriptor)
 {
@@ -122,23 +123,42 @@ bool print_to_job(const char *bytes, size_t size, int64_t deadline)
     return !size;
 }
 
-/* The kernel answers a bad address with EFAULT. A pipe does this where a sandbox forbids process_vm_readv. */
-bool memory_read(void *buffer, uint64_t address, size_t size)
+bool memory_reader_open(struct memory_reader *reader)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return false;
-    ends[0] = descriptor_lift(ends[0]);
-    ends[1] = descriptor_lift(ends[1]);
-    size_t done = 0;
-    while (done < size) {
-        /* Past libc, since a job's sanitizer would look at the address itself. */
-        ssize_t moved = raw_syscall(SYS_write, ends[1], (long)(address + done), (long)(size - done), 0);
-        if (moved <= 0 || read(ends[0], (char *)buffer + done, (size_t)moved) != moved)
-            break;
+    *reader = (struct memory_reader){.outlet = descriptor_lift(ends[0]), .inlet = descriptor_lift(ends[1])};
+    return true;
+}
+
+/* The kernel answers a bad address with EFAULT. A pipe does this where a sandbox forbids process_vm_readv. */
+bool memory_reader_copy(const struct memory_reader *reader, void *buffer, uint64_t address, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        /* Past libc and valgrind, since a job's memory checker would look at the address itself. */
+        valgrind_hush();
+        ssize_t moved = raw_syscall(SYS_write, reader->inlet, (long)(address + done), (long)(size - done), 0);
+        valgrind_unhush();
+        if (moved <= 0 || read(reader->outlet, (char *)buffer + done, (size_t)moved) != moved)
+            return false;
         done += (size_t)moved;
     }
-    close(ends[0]);
-    close(ends[1]);
-    return done == size;
+    return true;
+}
+
+void memory_reader_close(const struct memory_reader *reader)
+{
+    close(reader->outlet);
+    close(reader->inlet);
+}
+
+bool memory_read(void *buffer, uint64_t address, size_t size)
+{
+    struct memory_reader reader;
+    if (!memory_reader_open(&reader))
+        return false;
+    bool copied = memory_reader_copy(&reader, buffer, address, size);
+    memory_reader_close(&reader);
+    return copied;
 }

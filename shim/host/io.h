@@ -29,4 +29,13 @@ bool print_to_job(const char *bytes, size_t size, int64_t deadline);
 /* Copies from memory that may not be there. */
 bool memory_read(void *buffer, uint64_t address, size_t size);
 
+/* The same for many copies. It holds two descriptors. */
+struct memory_reader {
+    int inlet, outlet;
+};
+
+bool memory_reader_open(struct memory_reader *reader);
+bool memory_reader_copy(const struct memory_reader *reader, void *buffer, uint64_t address, size_t size);
+void memory_reader_close(const struct memory_reader *reader);
+
 #endif

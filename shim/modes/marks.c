@@ -1,6 +1,7 @@
 #include "shim/modes/marks.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "record/clock.h"
 #include "shim/host/guard.h"
@@ -125,6 +126,24 @@ static bool locate_board(const struct driver *driver, uint32_t *board, uint64_t 
             succeeded("cuMemHostGetDevicePointer", driver->cuMemHostGetDevicePointer_v2(address, board, 0)));
 }
 
+/* Before Linux 5.9, a page that a fork has shared moves on our next write, and the GPU would go on writing
+ * to the old one. A child has boards of its own. */
+static uint32_t *map_board(void)
+{
+    uint32_t *board = map_private(BOARD_SIZE);
+    if (board && fork_page_is_reliable())
+        madvise(board, BOARD_SIZE, MADV_DONTFORK);
+    return board;
+}
+
+/* Not always the ring's latest: a signal handler may have made calls during this one. */
+static uint64_t index_of(const struct record *record)
+{
+    const struct thread_file *file = (const struct thread_file *)this_thread.file;
+    uint64_t latest = file->header.ring.used - 1;
+    return latest - (latest - (uint64_t)(record - file->ring)) % RING_CAPACITY;
+}
+
 static void queue_mark(struct mode_call *call)
 {
     const struct driver *driver = call->driver;
@@ -137,8 +156,8 @@ static void queue_mark(struct mode_call *call)
         return;
     }
     if (!slot->board)
-        __atomic_store_n(&slot->board, map_private(BOARD_SIZE), __ATOMIC_RELEASE);
-    uint64_t index = slot->file->ring.used - 1, address;
+        __atomic_store_n(&slot->board, map_board(), __ATOMIC_RELEASE);
+    uint64_t index = index_of(call->record), address;
     uint16_t mark = (uint16_t)(index / RING_CAPACITY << MARK_STATE_BITS | MARK_QUEUED);
     if (!slot->board || !locate_board(driver, slot->board, &address))
         return;

@@ -38,4 +38,7 @@ bool modes_are_on(void);
 void modes_before(struct mode_call *call);
 void modes_after(struct mode_call *call);
 
+/* For a thread that has jumped out of its calls: lets stream captures begin again. */
+void modes_abandon(void);
+
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "shim/hooks/capture.h"
-#include "shim/thread.h"
+#include "shim/recorder/ring.h"
 
 #define MODE(name) extern const struct mode name##_mode;
 #include "shim/modes/modes.def"
@@ -65,7 +65,24 @@ static bool enter(struct mode_call *call)
         return false;
     }
     call->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    return call->entered = true;
+    call->entered = true;
+    this_thread.calls_in_modes++;
+    return true;
+}
+
+static void leave(void)
+{
+    /* None is left if the call was given up, and a coroutine has come back to it after all. */
+    if (!this_thread.calls_in_modes)
+        return;
+    this_thread.calls_in_modes--;
+    capture_let_in(this_thread.process);
+}
+
+void modes_abandon(void)
+{
+    while (this_thread.calls_in_modes && ring_is_attached())
+        leave();
 }
 
 /* A handle that we did not see made may have any stream. */
@@ -112,7 +129,7 @@ void modes_after(struct mode_call *call)
                 modes[i]->after(call);
         }
         exchange_capture_mode(call);
-        capture_let_in(this_thread.process);
+        leave();
     }
     errno = saved_errno;
 }

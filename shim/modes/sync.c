@@ -31,7 +31,9 @@ static void wait_for_work(struct mode_call *call)
     /* If the work hangs, this is the call that the job is stuck in. */
     __atomic_store_n(&record->mark, MARK_AWAITED, __ATOMIC_RELAXED);
     __atomic_store_n(&record->status, STATUS_NEVER_RETURNED, __ATOMIC_RELAXED);
+    thread_set_busy(BUSY_IN_LIBRARY);
     int code = call->driver->cuStreamSynchronize(call->stream);
+    thread_set_busy(BUSY_OWN_WORK);
     __atomic_store_n(&record->status, call->event->status, __ATOMIC_RELAXED);
     if (code != CODE_SUCCESS && status_of_driver(code).meaning == MEANING_STICKY)
         failure_handle_fault(call->event, record, code);

@@ -193,9 +193,9 @@ static void check(const struct mode_call *call, struct verification *verificatio
         begin_reading(call, &verification->order, deadline - verification->time_left / 2);
     if (!inquiry) {
         verification->outcome = CHECK_UNREADABLE;
-    } else if (lock_take_by(&process->incident_lock, deadline)) {
+    } else if (failure_take_turn(process, deadline)) {
         ask_helper(call, verification, inquiry, deadline);
-        lock_release(&process->incident_lock);
+        failure_end_turn(process);
     } else {
         inquiry_end(inquiry);
     }

@@ -20,8 +20,12 @@ $(SCENARIO_KERNELS): test/scenarios/common/kernels.cu test/scenarios/common/kern
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) -I. -Xcompiler -fPIC,-Wall,-Werror -c $< -o $@
 
+$(SCENARIO_OBJ)/steps/throw.o: test/scenarios/steps/throw.cu test/scenarios/steps/steps.h $(TOOLKIT)/ready
+	@mkdir -p $(@D)
+	$(NVCC) -Wno-deprecated-gpu-targets -x c++ -I. -Xcompiler -fPIC,-Wall,-Werror -c $< -o $@
+
 $(SCENARIO_PROGRAMS): $(SCENARIO_BIN)/%: $(SCENARIO_OBJ)/programs/%.o
-$(SCENARIO_BIN)/steps: $(call objects,test/scenarios/steps)
+$(SCENARIO_BIN)/steps: $(call objects,test/scenarios/steps) $(SCENARIO_OBJ)/steps/throw.o
 $(SCENARIO_BIN)/steps $(SCENARIO_BIN)/train $(SCENARIO_BIN)/runtime: $(SCENARIO_KERNELS)
 $(SCENARIO_BIN)/streams: $(SCENARIO_KERNELS)
 

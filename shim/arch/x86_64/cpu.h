@@ -42,6 +42,40 @@ static inline bool relocation_stores_address(uint32_t type)
     return type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
+/* By DWARF's numbers for the registers. */
+#define DWARF_STACK_POINTER 7
+#define DWARF_RETURN_ADDRESS 16
+#define DWARF_REGISTERS 17
+
+/* Where the caller is, and the registers that a call preserves. */
+static inline __attribute__((always_inline)) void registers_capture(uint64_t registers[DWARF_REGISTERS])
+{
+    __asm__ volatile("0: mov %%rbx, 3 * 8(%0)\n"
+                     "mov %%rbp, 6 * 8(%0)\n"
+                     "mov %%rsp, 7 * 8(%0)\n"
+                     "mov %%r12, 12 * 8(%0)\n"
+                     "mov %%r13, 13 * 8(%0)\n"
+                     "mov %%r14, 14 * 8(%0)\n"
+                     "mov %%r15, 15 * 8(%0)\n"
+                     "lea 0b(%%rip), %%rax\n"
+                     "mov %%rax, 16 * 8(%0)"
+                     :
+                     : "D"(registers)
+                     : "rax", "memory");
+}
+
+/* Valgrind's documented way to be asked something. On a real processor the rotations add up to nothing, and
+ * the answer is 0. */
+static inline uint64_t valgrind_request(uint64_t request, uint64_t argument)
+{
+    uint64_t words[6] = {request, argument}, answer = 0;
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(words)
+                     : "cc", "memory");
+    return answer;
+}
+
 static inline uint64_t tick_now(void)
 {
     return __rdtsc();

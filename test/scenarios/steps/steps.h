@@ -12,6 +12,7 @@ struct step {
 extern const struct step cuda_steps[];
 extern const struct step process_steps[];
 extern const struct step hazard_steps[];
+extern const struct step host_steps[];
 
 /* Drops the coming steps, up to and with the next of that name. */
 void skip_past(const char *name);
@@ -19,5 +20,15 @@ void skip_past(const char *name);
 /* Each returns cublasSgemm's status. The invalid one's lda is too small. */
 int valid_gemm(int m);
 int invalid_gemm(int m);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* A signal handler that throws a C++ exception, and a wait for the GPU that catches it. */
+void throw_interruption(int signal);
+void wait_until_thrown_out(void);
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,0 +1,41 @@
+#include "shim/failure/exit_end.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/clock.h"
+#include "shim/failure/failure.h"
+#include "shim/host/guard.h"
+#include "shim/host/settings.h"
+#include "shim/recorder/folder.h"
+#include "shim/thread.h"
+
+static void after_other_handlers(int status, void *unused)
+{
+    (void)unused;
+    struct process *process = process_current();
+    if (!process)
+        return;
+    __atomic_store_n(&process->file->exit_status, status & 0xff, __ATOMIC_RELAXED);
+    __atomic_store_n(&process->file->exited, 1, __ATOMIC_RELEASE);
+
+    /* A signal handler that exits may have interrupted us with a lock held. */
+    if (this_thread.has_incident_lock || (this_thread.busy && !lock_is_free(&process->lock)))
+        return;
+    bool has_copy = process->relocations || strcmp(process->folder, process->live_folder) != 0;
+    struct guard guard;
+    guard_begin(&guard);
+    if (has_copy && failure_take_turn(process, clock_now() + settings.timeout)) {
+        folder_sync(process, true);
+        failure_end_turn(process);
+    }
+    guard_end(&guard);
+}
+
+/* As a constructor it comes before libc registers the libraries' destructors, and so runs after them. */
+__attribute__((constructor)) void exit_end_watch(void)
+{
+    static bool watching;
+    if (!watching)
+        watching = on_exit(after_other_handlers, NULL) == 0;
+}
