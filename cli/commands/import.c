@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,19 +12,23 @@ static bool read_file(struct reading *reading, const char *path)
     bool is_input = strcmp(path, "-") == 0;
     if (is_input && isatty(STDIN_FILENO))
         fputs("cutriage: paste the text, then press Ctrl-D on a line of its own\n", stderr);
-    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    const char *problem = descriptor < 0 ? strerror(errno) : formats_search(reading, descriptor);
-    if (descriptor >= 0 && !is_input)
-        close(descriptor);
-    return !problem || !complain("cannot read %s: %s", is_input ? "the input" : path, problem);
+    FILE *file = is_input ? stdin : fopen(path, "re");
+    const char *problem = file ? formats_search(reading, file) : strerror(errno);
+    if (file && !is_input)
+        fclose(file);
+    if (problem)
+        complain("cannot read %s: %s", is_input ? "the input" : path, problem);
+    return !problem;
 }
 
 static bool take_toolkit(struct reading *reading, const char *text)
 {
-    struct version version;
-    const char *at = text;
-    scan(&at, "CUDA");
-    if (!scan(&at, "%v", &version) || *at || version.major < 5 || version.major > 30)
+    struct span whole = {text, text + strlen(text)}, fields[PATTERN_GROUPS_MAX];
+    const struct pattern *pattern = pattern_get("\\s* (?: CUDA \\s* )? " VERSION " $", ANCHORED);
+    struct version version = {0};
+    if (pattern_match(pattern, whole, text, text, fields))
+        version = version_parse(fields[1].start);
+    if (version.major < 5 || version.major > 30)
         return !complain("--cuda takes a version such as 11.8, not \"%s\"", text);
     reading_version(reading, PART_TOOLKIT, version, BASIS_OPTION);
     return true;
@@ -45,8 +48,10 @@ static int import(int count, char **arguments)
     const char *gpu = NULL, *toolkit = NULL;
     bool as_json = false;
     for (int option; (option = next_option(&import_command, count, arguments, options, false)) != -1;) {
-        gpu = option == 'g' ? optarg : gpu;
-        toolkit = option == 'c' ? optarg : toolkit;
+        if (option == 'g')
+            gpu = optarg;
+        if (option == 'c')
+            toolkit = optarg;
         as_json |= option == 'j';
     }
     if (gpu && !reading_name_gpu(&reading, gpu))

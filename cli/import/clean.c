@@ -1,37 +1,89 @@
-/* Escapes are undone wherever they stand and quotation marks are dropped, so a notebook's JSON, a Python
- * repr and a CSV cell all read like the text inside them, whole or in part, with no parser to lose its place.
- */
+/* Escapes are undone wherever they stand, so a notebook's JSON, a Python repr and a CSV cell all read like
+ * the text inside them, whole or in part, with no parser to lose its place. */
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/import/input.h"
+#include "cli/import/pattern.h"
 #include "record/text.h"
 
-#define ESCAPE '\033'
-#define DIGITS "0123456789"
-#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define NARROWEST_TERMINAL 20
+
+/* clang-format off */
+static const char terminal_controls[] =
+    "(?: \\e | \\^\\[ ) \\[ [\\d;?]* [a-z]" /* a colour or a movement, also with its ESC spelled out */
+    "| \\e \\] [^\\a\\e\\n]* \\a?"          /* a title or a link */
+    "| \\e (?: \\( [^\\n] | \\\\ )?"
+    "| \\?? \\[ [\\d;]+ (?-i:m)";           /* a colour whose ESC was lost */
+
+/* What stands before each line of a job's output, and is no part of it. */
+#define TIME "\\d+ - \\d+ - \\d+ [T\\x20] [\\d:.,Z+]{8,}+"
+#define LABELS                                                                                        \
+    "\"?, \\x20? \" (?:stream|attrs|time) \": .{0,300}? \"\\}+" /* Docker, after the line */        \
+    "| \\{\"log\":"                                  /* and before it */                              \
+    "| \", (?= \\x20* (?: \" | $ ))"                   /* between the strings of a JSON array */        \
+    "| [\\x00-\\x20>|#%]++ | \""                     /* quoting, a frame or a comment */              \
+    "| \\[ (?:rank|default) \\d+ \\]:"               /* torchrun */                                   \
+    "| \\[ (?:[\\w.-]+@)? \\d+ , \\d+ \\] <\\w+>:"   /* mpirun --tag-output */                        \
+    "| \\( [^)]{1,80}? pid= [^)]{1,80} \\) \\x20"    /* Ray and vLLM */                               \
+    "| " TIME " | \\[ " TIME " \\]"                  /* docker logs -t, and CI services */            \
+    "| std (?:out|err) \\x20 F \\x20"                /* Kubernetes, after the time */                 \
+    "| [a-z] [a-z\\d_.-]{3,}+ (?<=\\d) \\x20+ \\| \\x20" /* docker compose */
+
+/* The rest of a line that was cut can begin like these. A short name is likelier the end of a word. */
+#define AMBIGUOUS_LABELS                                                                              \
+    "\\[ \\d+ \\] \\x20"                             /* MPICH */                                      \
+    "| \\d+ : \\x20"                                 /* srun --label */                               \
+    "| [a-z] [a-z\\d_.-]{3,}+ (?<=\\d) : \\x20"      /* pdsh and DeepSpeed */                         \
+    "| E \\x20{3}"                                   /* pytest */
+
+static const char sure_labels[] = "(?-i) (?: " LABELS " )*+";
+static const char all_labels[] = "(?-i) (?: " LABELS " | ( " AMBIGUOUS_LABELS " ) )*+";
+
+/* A line of Python as a traceback quotes it, perhaps after IPython's or Rich's arrow and line number. */
+static const char python_statement[] =
+    "(?-i) [\\x00-\\x20\\d>?|%-]*+ (?: q' [\\x00-\\x20\\d%]++ )?" /* Rich's arrow in UTF-16 */
+    "(?: [a-z_.]++ \\( f? [\"']"
+    "  | (?:if|elif|while|assert|raise|return) \\x20 .*? (?: \\( | [\"'] \\x20 in \\x20 ) )";
+/* clang-format on */
 
 static const struct {
     const char *written;
     char meant;
 } escapes[] = {
     {"\\n", '\n'},   {"\\r", '\n'},  {"\\t", ' '},    {"\\\\", '\\'},   {"\\\"", '"'},  {"\\'", '"'},
-    {"\\/", '/'},    {"\\_", '_'},   {"\\[", '['},    {"\\]", ']'},     {"\\>", '>'},   {"\\033", ESCAPE},
+    {"\\/", '/'},    {"\\_", '_'},   {"\\[", '['},    {"\\]", ']'},     {"\\>", '>'},   {"\\033", '\033'},
     {"&gt;", '>'},   {"&lt;", '<'},  {"&amp;", '&'},  {"&quot;", '"'},  {"&#39;", '"'}, {"&#x27;", '"'},
-    {"&nbsp;", ' '}, {"<br>", '\n'}, {"<br/>", '\n'}, {"#033", ESCAPE},
+    {"&nbsp;", ' '}, {"<br>", '\n'}, {"<br/>", '\n'}, {"#033", '\033'},
 };
+
+/* \x1b or \u001b. Returns its length, or 0. */
+static size_t read_numeric_escape(const char *at, char *meant)
+{
+    if (at[0] != '\\' || (at[1] != 'u' && at[1] != 'x'))
+        return 0;
+    char digits[5] = {0};
+    size_t count = at[1] == 'u' ? 4 : 2;
+    for (size_t i = 0; i < count; i++) {
+        digits[i] = at[2 + i];
+        if (!isxdigit((unsigned char)digits[i]))
+            return 0;
+    }
+    unsigned long code = strtoul(digits, NULL, 16);
+    *meant = ' ';
+    if (code > 0 && code <= SCHAR_MAX)
+        *meant = (char)code;
+    return 2 + count;
+}
 
 /* Returns how many characters stand for `*meant`. */
 static size_t read_escape(const char *at, char *meant)
 {
-    size_t digits = at[0] != '\\' ? 0 : at[1] == 'u' ? 4 : at[1] == 'x' ? 2 : 0;
-    if (digits && strspn(at + 2, DIGITS "abcdefABCDEF") >= digits) {
-        char number[5] = {0};
-        *meant = input_ascii((uint32_t)strtoul(memcpy(number, at + 2, digits), NULL, 16));
-        return 2 + digits;
-    }
+    size_t length = read_numeric_escape(at, meant);
+    if (length)
+        return length;
     for (size_t i = 0; i < COUNT_OF(escapes); i++)
         if (escapes[i].written[1] == at[1] && text_starts_with(at, escapes[i].written)) {
             *meant = escapes[i].meant;
@@ -41,157 +93,87 @@ static size_t read_escape(const char *at, char *meant)
     return 1;
 }
 
-static void unescape(char *text)
+/* Returns the new end. */
+static char *unescape(char *text)
 {
-    char *out = text = strpbrk(text, "\\&<#");
-    for (const char *at = text; at && *at;) {
-        char meant = *at;
-        at += meant == '\\' || meant == '&' || meant == '<' || meant == '#' ? read_escape(at, &meant) : 1;
-        if (meant)
-            *out++ = meant;
+    static const char starts[] = "\\&<#";
+    char *out = text + strcspn(text, starts);
+    for (const char *at = out; *at;) {
+        at += read_escape(at, out++);
+        size_t plain = strcspn(at, starts);
+        memmove(out, at, plain);
+        out += plain;
+        at += plain;
     }
-    if (out)
-        *out = '\0';
+    return out;
 }
 
-/* The length of a terminal's control sequence, also of a colour whose ESC was lost or spelled out. */
-static size_t control_length(const char *at)
+/* Returns the new end. */
+static char *remove_controls(char *text, const char *end)
 {
-    if (at[0] == ESCAPE && at[1] == ']') {
-        size_t length = 1 + strcspn(at + 1, "\a\033\n");
-        return length + (at[length] == '\a');
+    const struct pattern *controls = pattern_get(terminal_controls, UNANCHORED);
+    struct span found[PATTERN_GROUPS_MAX];
+    const char *at = text;
+    for (; pattern_match(controls, (struct span){at, end}, at, end, found); at = found->end) {
+        memmove(text, at, (size_t)(found->start - at));
+        text += found->start - at;
     }
-    if (at[0] == ESCAPE && at[1] != '[')
-        return at[1] == '(' && at[2] ? 3 : at[1] == '\\' ? 2 : 1;
-    size_t start = at[0] == ESCAPE || at[0] == '?' ? 1 : at[0] == '^' && at[1] == '[' ? 2 : 0;
-    if (at[start] != '[')
-        return 0;
-    size_t end = start + 1 + strspn(at + start + 1, DIGITS ";?");
-    bool is_sure = at[0] == ESCAPE || at[0] == '^';
-    return (is_sure ? isalpha((unsigned char)at[end]) : at[end] == 'm' && end > start + 1) ? end + 1 : 0;
+    memmove(text, at, (size_t)(end - at));
+    return text + (end - at);
 }
 
-static void remove_controls(char *text)
+static bool starts_with(struct span line, const char *pattern, struct span *groups)
 {
-    char *out = text = strpbrk(text, "\033[?^");
-    for (const char *at = text; at && *at;) {
-        size_t length = *at == ESCAPE || *at == '[' || *at == '?' || *at == '^' ? control_length(at) : 0;
-        if (!length)
-            *out++ = *at;
-        at += length ?: 1;
-    }
-    if (out)
-        *out = '\0';
+    return pattern_match(pattern_get(pattern, ANCHORED), line, line.start, line.start, groups);
 }
 
-/* In a label, 9 is a run of digits, N a name in lower case, T a time of day, * anything up to the next
- * character, and a space any run of them. */
-static const struct {
-    const char *pattern;
-    bool is_ambiguous; /* the rest of a line that was cut can begin in the same way */
-} labels[] = {
-    {"[rank9]:", false},    /* torch.distributed */
-    {"[default9]:", false}, /* torchrun --tee */
-    {"[9,9]<N>:", false},   /* mpirun --tag-output */
-    {"[N@9,9]<N>:", false}, /* the same in Open MPI 5 */
-    {"[9] ", true},         /* MPICH */
-    {"9: ", true},          /* srun --label */
-    {"(*pid=*) ", false},   /* Ray and vLLM */
-    {"9-9-9T", false},      /* docker logs -t, and CI services */
-    {"stdout F ", false},   /* Kubernetes, after the time */
-    {"stderr F ", false},   /* the same */
-    {"[9-9-9T]", false},    /* Jenkins */
-    {"N9 | ", false},       /* docker compose */
-    {"N9: ", true},         /* pdsh and DeepSpeed */
-    {"E   ", true},         /* pytest */
-};
-
-static size_t label_part(const char *at, const char *label)
-{
-    size_t length;
-    switch (*label) {
-    case '9':
-        return strspn(at, DIGITS);
-    case 'N':
-        length = islower((unsigned char)*at) ? strspn(at, LOWER_CASE DIGITS "-_.") : 0;
-        /* It leaves its last digit to a 9 that follows. A short one is likelier the end of a wrapped word. */
-        return label[1] != '9' ? length : length > 3 ? length - 1 : 0;
-    case 'T':
-        length = *at == 'T' || *at == ' ' ? strspn(at + 1, DIGITS ":.,Z+") : 0;
-        return length >= strlen("00:00:00") ? length + 1 : 0;
-    case '*':
-        for (length = 1; at[length - 1] && length < 80 && at[length - 1] != ')'; length++)
-            if (at[length] == label[1] && (label[1] != 'p' || text_starts_with(at + length, "pid=")))
-                return length;
-        return 0;
-    case ' ':
-        return label[-1] == 'E' || label[-1] == ' ' ? *at == ' ' : strspn(at, " ");
-    default:
-        return *at == *label;
-    }
-}
-
-static size_t label_length(const char *line, const char *label)
-{
-    const char *at = line;
-    /* Most lines have no label, and most labels begin with a character that stands for itself. */
-    if (*label != *line && *label != '9' && *label != 'N')
-        return 0;
-    for (size_t length; *label; label++, at += length)
-        if (!(length = label_part(at, label)))
-            return 0;
-    return (size_t)(at - line);
-}
-
-static const char *after_labels(struct cleaner *cleaner, const char *line, bool is_in_string)
+static size_t labels_length(struct cleaner *cleaner, struct span line)
 {
     /* Labels are on every line or on none, so the line before tells what an ambiguous one is. */
     bool may_be_a_rest = cleaner->was_cut && !cleaner->had_ambiguous_label;
-    cleaner->had_ambiguous_label = false;
-    for (;;) {
-        /* Quoting, a table's or a panel's frame, a comment, and what joins the strings of a JSON array. */
-        line += strspn(line, " \t>|#\"");
-        size_t length =
-            is_in_string && line[0] == ',' && (!line[1] || line[1 + strspn(line + 1, " ")] == '"');
-        for (size_t i = 0; i < COUNT_OF(labels) && !length; i++) {
-            length = may_be_a_rest && labels[i].is_ambiguous ? 0 : label_length(line, labels[i].pattern);
-            cleaner->had_ambiguous_label |= length && labels[i].is_ambiguous;
-        }
-        if (!length)
-            return line;
-        line += length;
-    }
+    struct span found[PATTERN_GROUPS_MAX];
+    if (!starts_with(line, may_be_a_rest ? sure_labels : all_labels, found))
+        return 0;
+    cleaner->had_ambiguous_label = found[1].start;
+    return (size_t)(found->end - line.start);
 }
 
-static bool is_quote(char character)
+/* A frame's right edge, or the end of one string in an indented JSON array. */
+static size_t trailer_length(const char *line, const char *end)
 {
-    return character == '"' || character == '\'';
-}
-
-/* A line of Python as a traceback quotes it, perhaps after IPython's or Rich's arrow and line number. */
-static bool is_statement(const char *at)
-{
-    static const char *const keywords[] = {"if ", "elif ", "while ", "assert ", "raise ", "return "};
-    at += strspn(at, DIGITS " ->?|");
-    size_t name = strspn(at, LOWER_CASE "_.");
-    if (name && at[name] == '(')
-        return is_quote(at[name + 1 + (at[name + 1] == 'f')]);
-    for (size_t i = 0; i < COUNT_OF(keywords) && at[name] == ' '; i++)
-        if (*at == *keywords[i] && text_starts_with(at, keywords[i]))
-            return strchr(at, '(') || strstr(at, "\" in ") || strstr(at, "' in ");
-    return false;
+    if (end - line < 2)
+        return 0;
+    if (memcmp(end - 2, " |", 2) == 0)
+        return 1;
+    bool is_in_array = memcmp(end - 2, "\",", 2) == 0 && line[0] == ' ' && line[strspn(line, " ")] == '"';
+    return is_in_array ? 2 : 0;
 }
 
 /* A program that tests for a message, or could print it, has not thereby met that error. */
-static void blank_literals(char *at, const char *end)
+static void blank_quoted_literals(char *at, const char *end)
 {
+    struct span found[PATTERN_GROUPS_MAX];
+    bool has_quotes = memchr(at, '"', (size_t)(end - at)) || memchr(at, '\'', (size_t)(end - at));
+    if (!has_quotes || !starts_with((struct span){at, end}, python_statement, found))
+        return;
     for (; at < end; at++) {
-        char *close = is_quote(*at) ? memchr(at + 1, *at, (size_t)(end - at - 1)) : NULL;
+        if (*at != '"' && *at != '\'')
+            continue;
+        char *close = memchr(at + 1, *at, (size_t)(end - at - 1));
         if (close) {
             memset(at, ' ', (size_t)(close - at));
             at = close;
         }
     }
+}
+
+/* Such a line is not the rest of a number, however wide the one before it was. */
+static bool starts_like_date_or_progress(const char *at, const char *end)
+{
+    const char *after = at;
+    while (after < end && isdigit((unsigned char)*after))
+        after++;
+    return after > at && after < end && strchr("/:-%", *after);
 }
 
 static bool looks_cut(const struct cleaner *cleaner, size_t width)
@@ -203,58 +185,36 @@ static bool looks_cut(const struct cleaner *cleaner, size_t width)
     return width >= NARROWEST_TERMINAL && width == cleaner->previous_width;
 }
 
-static void clean_line(struct cleaner *cleaner, char *line, size_t width, bool follows_escape, bool ends)
+static void clean_line(struct cleaner *cleaner, char *line, const char *end, bool is_whole)
 {
-    bool is_in_string = follows_escape || (line[0] == ' ' && line[strspn(line, " ")] == '"');
-    const char *at = cleaner->is_mid_line ? line : after_labels(cleaner, line, is_in_string),
-               *end = line + width;
-    if (ends && end - at >= 2 &&
-        ((is_in_string && memcmp(end - 2, "\",", 2) == 0) || memcmp(end - 2, " |", 2) == 0))
-        end -= end[-1] == '|' ? 1 : 2;
-    if (!cleaner->is_mid_line && (strchr(at, '"') || strchr(at, '\'')) && is_statement(at))
-        blank_literals(line + (at - line), end);
-    char *out = line;
-    for (; at < end; at++) {
-        bool is_space = *at == ' ' || *at == '\t';
-        if (is_space && (out == line || out[-1] != ' '))
-            *out++ = ' ';
-        else if (*at > ' ' && *at != '"' && *at != '\'' && *at != '`' && *at != 0x7f)
-            *out++ = *at;
+    size_t width = (size_t)(end - line);
+    char *at = line;
+    if (is_whole)
+        end -= trailer_length(line, end);
+    if (!cleaner->is_mid_line) {
+        at += labels_length(cleaner, (struct span){line, end});
+        if (at == end && is_whole)
+            return;
+        blank_quoted_literals(at, end);
+        if (starts_like_date_or_progress(at, end))
+            window_add_gap(cleaner->window, GAP_LINE);
     }
-    if (ends && (out > line || cleaner->is_mid_line)) {
-        *out++ = looks_cut(cleaner, width) ? SOFT_BREAK : '\n';
-        cleaner->was_cut = out[-1] == SOFT_BREAK;
+    window_add(cleaner->window, at, (size_t)(end - at));
+    cleaner->is_mid_line = !is_whole;
+    if (is_whole) {
+        cleaner->was_cut = looks_cut(cleaner, width);
         cleaner->previous_width = width;
+        window_add_gap(cleaner->window, cleaner->was_cut ? GAP_CUT : GAP_LINE);
     }
-    cleaner->is_mid_line = !ends;
-    cleaner->put(cleaner->context, line, (size_t)(out - line));
 }
 
-/* Docker keeps a line as {"log":"LINE\n","stream":...}, and those other fields would pull a block apart. */
-static char *without_envelope(char *record)
+void clean_block(struct cleaner *cleaner, char *block)
 {
-    if (!text_starts_with(record, "{\"log\":"))
-        return record;
-    char *line = record + strlen("{\"log\":");
-    line += strspn(line, " ");
-    if (*line++ != '"')
-        return record;
-    char *end = line;
-    while (*end && *end != '"')
-        end += *end == '\\' && end[1] ? 2 : 1;
-    /* Where records were run together, cutting here would lose the rest. */
-    if (strstr(end, "{\"log\":"))
-        return record;
+    char *end = remove_controls(block, unescape(block));
     *end = '\0';
-    return line;
-}
-
-void clean_piece(struct cleaner *cleaner, char *piece, bool ends)
-{
-    if (*piece == '{' && !cleaner->is_mid_line)
-        piece = without_envelope(piece);
-    unescape(piece);
-    remove_controls(piece);
-    for (char *first = piece, *line; (line = strsep(&piece, "\n"));)
-        clean_line(cleaner, line, strlen(line), line != first, piece || ends);
+    for (char *line = block, *line_end; line < end; line = line_end + 1) {
+        line_end = strchrnul(line, '\n');
+        if (line_end > line || cleaner->is_mid_line)
+            clean_line(cleaner, line, line_end, line_end < end);
+    }
 }

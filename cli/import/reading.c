@@ -1,6 +1,5 @@
 #include "cli/import/reading.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,9 +35,12 @@ static void merge(struct failure *into, const struct failure *from)
     } else if (from->spec[0]) {
         into->assumed &= from->assumed;
     }
-    into->status = into->status.name ? into->status : from->status;
-    into->api = into->api.text[0] ? into->api : from->api;
-    into->place = into->place.text[0] ? into->place : from->place;
+    if (!into->status.name)
+        into->status = from->status;
+    if (!into->api.text[0])
+        into->api = from->api;
+    if (!into->place.text[0])
+        into->place = from->place;
     into->framework = into->framework ?: from->framework;
     into->number = into->number ?: from->number;
     into->kind = into->kind ?: from->kind;
@@ -87,7 +89,9 @@ static int in_order_of_telling(const void *left, const void *right)
 {
     const struct failure *a = left, *b = right;
     int layers_last = (a->standing == STANDING_LAYER) - (b->standing == STANDING_LAYER);
-    return layers_last ?: (a->order > b->order) - (a->order < b->order);
+    if (layers_last)
+        return layers_last;
+    return (a->order > b->order) - (a->order < b->order);
 }
 
 void reading_close(struct reading *reading)
@@ -118,6 +122,15 @@ bool failure_set_spec(struct failure *failure, const char *format, ...)
     return !spec.truncated;
 }
 
+static enum library_kind library_of_function(const char *api)
+{
+    if (text_starts_with(api, "cublas"))
+        return LIBRARY_CUBLAS;
+    if (text_starts_with(api, "cudnn"))
+        return LIBRARY_CUDNN;
+    return LIBRARY_CUDART;
+}
+
 void failure_set_api(struct failure *failure, const char *api)
 {
     static const struct {
@@ -133,9 +146,7 @@ void failure_set_api(struct failure *failure, const char *api)
         if (strcasestr(api, kinds[i].part))
             failure->kind = kinds[i].kind;
     if (!failure->library)
-        failure->library = text_starts_with(api, "cublas")  ? LIBRARY_CUBLAS
-                           : text_starts_with(api, "cudnn") ? LIBRARY_CUDNN
-                                                            : LIBRARY_CUDART;
+        failure->library = library_of_function(api);
 }
 
 void reading_message(struct reading *reading, enum message_kind kind, const char *first, const char *second)
@@ -182,19 +193,11 @@ void reading_version(struct reading *reading, enum part part, struct version ver
 struct word version_text(struct version version)
 {
     struct word word;
-    snprintf(word.text, sizeof word.text,
-             version.minor < 0   ? "%d"
-             : version.patch < 0 ? "%d.%d"
-                                 : "%d.%d.%d",
-             version.major, version.minor, version.patch);
+    struct text text = TEXT_OVER(word.text);
+    text_add_int(&text, version.major);
+    if (version.minor >= 0)
+        text_printf(&text, ".%d", version.minor);
+    if (version.minor >= 0 && version.patch >= 0)
+        text_printf(&text, ".%d", version.patch);
     return word;
-}
-
-struct numbers_text numbers_text(const struct numbers *numbers)
-{
-    struct numbers_text result;
-    struct text text = TEXT_OVER(result.text);
-    for (int i = 0; i < numbers->count; i++)
-        text_printf(&text, "%s%" PRId64, i ? "x" : "", numbers->items[i]);
-    return result;
 }

@@ -2,7 +2,8 @@
 #ifndef CLI_IMPORT_READING_H
 #define CLI_IMPORT_READING_H
 
-#include "cli/import/scan.h"
+#include <string.h>
+
 #include "verdict/tables/messages.h"
 #include "verdict/verdict.h"
 
@@ -11,6 +12,10 @@
 #define XIDS_MAX 16
 #define LEADS_MAX 32
 #define IMPORTED_SPEC_SIZE 512
+
+struct word {
+    char text[64];
+};
 
 /* What a SPEC states though the text does not. */
 enum assumption {
@@ -104,10 +109,5 @@ void reading_version(struct reading *reading, enum part part, struct version ver
 
 /* As a value, to pass straight to a printf: version_text(v).text */
 struct word version_text(struct version version);
-/* "4x3x32x32" */
-struct numbers_text {
-    char text[TENSOR_MAX_RANK * 21];
-};
-struct numbers_text numbers_text(const struct numbers *numbers);
 
 #endif

@@ -1,4 +1,6 @@
-/* Slides a window over the cleaned text, and tries the formats whose triggers could begin at each word. */
+/* Tries the formats at each word of the text. A long log has few messages, so an index of how the patterns
+ * begin keeps nearly every word away from the regex library. */
+#include <assert.h>
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -6,100 +8,119 @@
 #include "cli/import/formats.h"
 #include "cli/import/input.h"
 
-#define WINDOW_SIZE (1 << 18)
-#define KEY_LENGTH 3
-#define KEY_BITS 5
+#define CASE_BITS UINT64_C(0x2020202020202020)
+#define LETTERS 32
 
 static const struct format *const tables[] = {tensorflow_formats, pytorch_formats, convolution_formats,
                                               darknet_formats,    warning_formats, loader_formats,
-                                              message_formats,    status_formats,  version_formats};
+                                              message_formats,    check_formats,   status_formats,
+                                              gpu_formats,        version_formats};
 
-struct search {
-    struct reading *reading;
-    struct link {
-        const struct format *format;
-        uint16_t next;
-    } * links; /* counted from 1 */
-    size_t link_count;
-    uint16_t chains[1 << KEY_LENGTH * KEY_BITS];
-    size_t position, length;
-    char window[WINDOW_SIZE];
+struct entry {
+    uint64_t start, mask; /* the pattern's first plain characters, up to eight, as they lie in memory */
+    const struct format *format;
+    const struct pattern *pattern;
 };
 
-/* The low bits are the same in either letter case. */
-static unsigned key_of(const char *at)
+static struct bucket {
+    struct entry *entries;
+    size_t count;
+} buckets[LETTERS][LETTERS];
+
+struct search {
+    struct window window;
+    struct reading *reading;
+};
+
+/* By two characters, in either letter case. */
+static struct bucket *bucket_of(const char *text)
 {
-    unsigned key = 0;
-    for (int taken = 0; *at && taken < KEY_LENGTH; at++)
-        if (!scan_is_blank(*at))
-            key |= (*at & ((1U << KEY_BITS) - 1)) << KEY_BITS * taken++;
-    return key;
+    return &buckets[(unsigned char)text[0] % LETTERS][(unsigned char)text[1] % LETTERS];
 }
 
-static void index_formats(struct search *search)
+static uint64_t load_eight(const char *text)
 {
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const struct format *format = tables[i]; format->trigger; format++) {
-            APPEND(search->links, search->link_count)->format = format;
-            uint16_t *end = &search->chains[key_of(format->trigger)];
-            while (*end)
-                end = &search->links[*end - 1].next;
-            *end = (uint16_t)search->link_count;
-        }
+    uint64_t bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    return bytes;
 }
 
-const char *format_start(const struct format *format, const char *at)
+static void index_format(const struct format *format)
 {
-    for (const char *character = format->trigger; *character; character++)
-        if (*character != ' ')
-            while (scan_is_blank(*--at))
-                continue;
-    return at;
+    char start[sizeof(uint64_t)] = {0}, mask[sizeof start] = {0};
+    size_t length = 0;
+    for (const char *at = format->pattern; length < sizeof start && !strchr("\\[(.+", *at); at++) {
+        bool is_optional = at[1] && strchr("?*{", at[1]);
+        if (is_optional)
+            break;
+        if (*at != ' ')
+            start[length++] = *at;
+    }
+    assert(length >= 2);
+    memset(mask, 0xff, length);
+    struct bucket *bucket = bucket_of(start);
+    *APPEND(bucket->entries, bucket->count) = (struct entry){
+        .start = (load_eight(start) | CASE_BITS) & load_eight(mask),
+        .mask = load_eight(mask),
+        .format = format,
+        .pattern = pattern_get(format->pattern, ANCHORED),
+    };
 }
 
+static void index_formats(void)
+{
+    static bool is_done;
+    for (size_t i = 0; i < COUNT_OF(tables) && !is_done; i++)
+        for (const struct format *format = tables[i]; format->pattern; format++)
+            index_format(format);
+    is_done = true;
+}
+
+/* Returns where the search goes on. */
 static const char *try_formats(const struct search *search, const char *word)
 {
-    for (unsigned link = search->chains[key_of(word)]; link; link = search->links[link - 1].next) {
-        const struct format *format = search->links[link - 1].format;
-        const char *at = word;
-        if (scan(&at, format->trigger) && format->read(search->reading, format, &at) && at > word)
-            return at;
+    const struct window *window = &search->window;
+    const struct bucket *bucket = bucket_of(word);
+    uint64_t start = load_eight(word) | CASE_BITS;
+    for (size_t i = 0; i < bucket->count; i++) {
+        const struct entry *entry = &bucket->entries[i];
+        if ((start & entry->mask) != entry->start)
+            continue;
+        struct match match;
+        struct span subject = {window->text, window->text + window->length};
+        if (!pattern_match(entry->pattern, subject, word, word, match.fields))
+            continue;
+        match.window = window;
+        match.start = word;
+        match.at = match.fields[0].end;
+        if (entry->format->read(search->reading, entry->format, &match) && match.at > word)
+            return match.at;
     }
     return word + 1;
 }
 
-static void search_up_to(struct search *search, size_t end)
+static size_t search_words(struct window *window, size_t from, size_t to)
 {
-    const char *at = search->window + search->position;
-    search->window[search->length] = '\0';
-    while (at < search->window + end)
-        at =
-            isalpha((unsigned char)*at) && !isalnum((unsigned char)at[-1]) ? try_formats(search, at) : at + 1;
-    /* The character before the position stays, to tell whether a word begins there. */
-    search->length -= (size_t)(at - 1 - search->window);
-    memmove(search->window, at - 1, search->length);
-    search->position = 1;
+    const struct search *search = (const struct search *)window;
+    const char *at = window->text + from;
+    while (at < window->text + to) {
+        bool may_begin_message =
+            bucket_of(at)->count && (at == window->text || !isalnum((unsigned char)at[-1]) ||
+                                     window_gap_before(window, at) != GAP_NONE);
+        at = may_begin_message ? try_formats(search, at) : at + 1;
+    }
+    return (size_t)(at - window->text);
 }
 
-static void take_text(void *context, const char *text, size_t length)
+const char *formats_search(struct reading *reading, FILE *file)
 {
-    struct search *search = context;
-    if (search->length + length >= WINDOW_SIZE)
-        search_up_to(search, search->length - SCAN_REACH);
-    memcpy(search->window + search->length, text, length);
-    search->length += length;
-}
-
-const char *formats_search(struct reading *reading, int descriptor)
-{
+    index_formats();
     struct search *search = must(calloc(1, sizeof *search));
+    search->window.search = search_words;
     search->reading = reading;
-    search->position = search->length = 1;
-    index_formats(search);
-    const char *problem = input_read(descriptor, &(struct cleaner){.put = take_text, .context = search});
-    search_up_to(search, search->length);
+    const char *problem = input_read(file, &search->window);
+    window_finish(&search->window);
     reading_close(reading);
-    free(search->links);
     free(search);
     return problem;
 }

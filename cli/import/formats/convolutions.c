@@ -1,62 +1,54 @@
 /* Convolutions as XLA, CuPy, cuDNN's frontend and the frameworks' own checks print them. */
-#include <stdio.h>
-
 #include "cli/import/formats.h"
 
 #define FIELD_REACH 400
-#define GRAPH_REACH (SCAN_REACH / 2)
-
-void numbers_channels_first(struct numbers *dims)
-{
-    if (dims->count < 3)
-        return;
-    int64_t channels = dims->items[dims->count - 1];
-    memmove(dims->items + 2, dims->items + 1, (size_t)(dims->count - 2) * sizeof *dims->items);
-    dims->items[1] = channels;
-}
-
-static void add_list(struct text *spec, const char *key, const struct numbers *numbers)
-{
-    if (numbers->count)
-        text_printf(spec, " %s=%s", key, numbers_text(numbers).text);
-}
+#define GRAPH_REACH (WINDOW_AHEAD / 3)
 
 /* XLA's "f32[8,3,32,32]{3,2,1,0}". The braces list the axes from the fastest to the slowest. */
+#define ARRAY NAME " \\[" LIST "\\] (?: \\{" LIST "\\} )?"
+
 struct array {
     int64_t type;
     struct numbers dims, layout;
 };
 
-static bool scan_array(const char **at, struct array *array)
+static bool array_follows(struct match *match, struct array *array)
 {
-    if (!(array->type = scan_type(at)) || !scan(at, "%l", &array->dims))
+    if (!follows(match, ARRAY))
         return false;
-    if (!ahead(*at, 0, "{") || !scan(at, "%l", &array->layout))
-        array->layout.count = 0;
+    *array = (struct array){field_type(match, 1), field_list(match, 2), field_list(match, 3)};
+    return array->type;
+}
+
+/* Each stored axis's stride, or false if the layout names an axis that the array lacks. */
+static bool find_strides(const struct array *array, int64_t strides[TENSOR_MAX_RANK])
+{
+    int64_t stride = 1;
+    for (int i = 0; i < array->layout.count; i++) {
+        uint64_t axis = (uint64_t)array->layout.items[i];
+        if (axis >= (uint64_t)array->dims.count)
+            return false;
+        strides[axis] = stride;
+        stride = saturated_product(stride, array->dims.items[axis]);
+    }
     return true;
 }
 
-/* `labels` names the array's axes: the two in `first`, and digits for the spatial ones. */
+/* `labels` names the array's stored axes, and `order` has the same letters and digits in a SPEC's order. */
 static bool add_array(struct text *spec, char key, const struct array *array, const char *labels,
-                      const char *first)
+                      const char *order)
 {
-    struct numbers dims = {array->dims.count, {0}}, strides = {array->layout.count, {0}}, stored = strides;
-    if ((int)strlen(labels) != dims.count || (strides.count && strides.count != dims.count))
+    struct numbers dims = {array->dims.count, {0}}, strides = {array->layout.count, {0}};
+    int64_t stored_strides[TENSOR_MAX_RANK] = {0};
+    if ((int)strlen(labels) != dims.count || (strides.count && strides.count != dims.count) ||
+        !find_strides(array, stored_strides))
         return false;
-    int64_t stride = 1;
-    for (int i = 0; i < strides.count; i++) {
-        uint64_t axis = (uint64_t)array->layout.items[i];
-        if (axis >= (uint64_t)dims.count)
-            return false;
-        stored.items[axis] = stride;
-        stride = saturated_product(stride, array->dims.items[axis]);
-    }
     for (int i = 0; i < dims.count; i++) {
-        const char *label = strchr(labels, i < 2 ? first[i] : '0' + i - 2);
+        const char *label = strchr(labels, order[i]);
         if (!label)
             return false;
         dims.items[i] = array->dims.items[label - labels];
-        strides.items[i] = stored.items[label - labels];
+        strides.items[i] = stored_strides[label - labels];
     }
     text_printf(spec, " %c=%s type%c=%s", key, numbers_text(&dims).text, key, type_name(array->type));
     if (strides.count)
@@ -64,57 +56,60 @@ static bool add_array(struct text *spec, char key, const struct array *array, co
     return true;
 }
 
-static void add_window(struct text *spec, const char *window, size_t length)
+/* "window={size=3x3 stride=2x2 pad=1_1x0_2 rhs_dilate=2x2}", within `length` characters. */
+static void add_window(struct text *spec, struct match window, size_t length)
 {
-    struct numbers numbers, before = {0}, after = {0};
-    if (ahead(window, length, "stride=%l", &numbers))
-        add_list(spec, "stride", &numbers);
-    if (ahead(window, length, "rhs_dilate=%l", &numbers))
-        add_list(spec, "dilation", &numbers);
-    for (bool more = seek(&window, length, "pad="); more && before.count < CONV_MAX_SPATIAL;
-         more = scan(&window, "x"))
-        if (scan(&window, "%d_%d", &before.items[before.count], &after.items[before.count]))
-            after.count = ++before.count;
-    add_list(spec, "pad", &before);
-    add_list(spec, "padend", &after);
+    if (ahead(&window, length, "stride=" LIST))
+        text_printf(spec, " stride=%s", field_dims(&window, 1).text);
+    if (ahead(&window, length, "rhs_dilate=" LIST))
+        text_printf(spec, " dilation=%s", field_dims(&window, 1).text);
+    if (!seek(&window, length, "pad="))
+        return;
+    struct numbers before = {0}, after = {0};
+    while (before.count < CONV_MAX_SPATIAL && follows(&window, INNER " _ " NUMBER " x?")) {
+        before.items[before.count++] = field_number(&window, 1);
+        after.items[after.count++] = field_number(&window, 2);
+    }
+    if (before.count)
+        text_printf(spec, " pad=%s padend=%s", numbers_text(&before).text, numbers_text(&after).text);
 }
 
+/* Which of the result and the two operands is each tensor. */
+static const struct xla_target {
+    const char *direction;
+    int x, w, y;
+} xla_forward = {"forward", 1, 2, 0}, xla_backward_filter = {"backward-filter", 1, 0, 2},
+  xla_backward_data = {"backward-data", 0, 2, 1};
+
 /* The result comes first. The labels are always the forward convolution's: input_filter->output. */
-static bool read_xla(struct reading *reading, const struct format *format, const char **at)
+static bool read_xla(struct reading *reading, const struct format *format, struct match *match)
 {
-    static const struct {
-        const char *target, *direction;
-        int x, w, y;
-    } targets[] = {{"convBackwardFilter", "backward-filter", 1, 0, 2},
-                   {"convBackwardInput", "backward-data", 0, 2, 1},
-                   {"conv", "forward", 1, 2, 0}};
     (void)format;
     struct failure failure = {.framework = "XLA", .library = LIBRARY_CUDNN, .kind = CALL_CONV};
     struct array arrays[3];
-    struct word labels, output;
-    if (!seek(at, 40, "= (") || !scan_array(at, &arrays[0]) || !seek(at, FIELD_REACH, "custom-call("))
+    if (!array_follows(match, &arrays[0]) || !seek(match, FIELD_REACH, "custom-call\\("))
         return false;
-    bool has_shapes = scan_array(at, &arrays[1]) && seek(at, FIELD_REACH, ",") && scan_array(at, &arrays[2]);
-    const char *window = *at;
-    if (!seek(at, FIELD_REACH, "dim_labels=%w->%w,", &labels, &output) || !strchr(labels.text, '_'))
+    bool has_operands =
+        array_follows(match, &arrays[1]) && seek(match, FIELD_REACH, ",") && array_follows(match, &arrays[2]);
+    const struct match window = *match;
+    if (!seek(match, FIELD_REACH,
+              "dim_labels=" NAME "_" NAME "->" NAME ", (?: feature_group_count=" NUMBER " )?"
+              " .{0,400}? __cudnn\\$ (?: (convBackwardFilter) | (convBackwardInput) )?"))
         return false;
-    size_t window_length = (size_t)(*at - window), row = 0;
-    int64_t groups;
-    if (!scan(at, "feature_group_count=%d", &groups))
-        groups = 1;
-    if (!seek(at, FIELD_REACH, "__cudnn$"))
-        return false;
-    while (row + 1 < COUNT_OF(targets) && !ahead(*at, 0, targets[row].target))
-        row++;
-    char buffer[2048], *filter = strchr(labels.text, '_');
-    *filter++ = '\0';
+    const struct xla_target *target = &xla_forward;
+    if (has_field(match, 5))
+        target = &xla_backward_filter;
+    if (has_field(match, 6))
+        target = &xla_backward_data;
+
+    char buffer[2048];
     struct text spec = TEXT_OVER(buffer);
-    add_window(&spec, window, window_length);
-    if (has_shapes && add_array(&spec, 'x', &arrays[targets[row].x], labels.text, "bf") &&
-        add_array(&spec, 'w', &arrays[targets[row].w], filter, "oi") &&
-        add_array(&spec, 'y', &arrays[targets[row].y], output.text, "bf"))
-        failure_set_spec(&failure, "conv dir=%s groups=%" PRId64 "%s", targets[row].direction, groups,
-                         buffer);
+    add_window(&spec, window, (size_t)(match->fields[0].start - window.at));
+    if (has_operands && add_array(&spec, 'x', &arrays[target->x], field_name(match, 1).text, "bf012345") &&
+        add_array(&spec, 'w', &arrays[target->w], field_name(match, 2).text, "oi012345") &&
+        add_array(&spec, 'y', &arrays[target->y], field_name(match, 3).text, "bf012345"))
+        failure_set_spec(&failure, "conv dir=%s groups=%" PRId64 "%s", target->direction,
+                         field_number(match, 4) ?: 1, buffer);
     else
         snprintf(failure.place.text, sizeof failure.place.text, "a convolution whose result is %.32s",
                  numbers_text(&arrays[0].dims).text);
@@ -123,116 +118,132 @@ static bool read_xla(struct reading *reading, const struct format *format, const
     return true;
 }
 
-static bool read_cupy(struct reading *reading, const struct format *format, const char **at)
+#define SKIP_TO(pattern) " (?> .{0,400}? " pattern " ) "
+/* clang-format off */
+#define CUPY_DUMP                                                                                  \
+    SKIP_TO("x: shape=" SHAPE ", dtype=" WORD) SKIP_TO("W: shape=" SHAPE) SKIP_TO("y: shape=" SHAPE) \
+    SKIP_TO("pad=" SHAPE ", stride=" SHAPE ", dilation=" SHAPE ", groups=" NUMBER)                   \
+    SKIP_TO("d_layout=" INNER ", w_layout=" NUMBER) "?"
+/* clang-format on */
+
+static bool read_cupy(struct reading *reading, const struct format *format, struct match *match)
 {
-    struct failure failure = {.framework = "CuPy"};
-    struct numbers x, w, y, pad, stride, dilation;
-    int64_t groups, data_layout = 0, filter_layout = 0;
-    failure_set_api(&failure, format->text);
-    if (!seek(at, FIELD_REACH, "x: shape=%l, dtype=", &x) || !(failure.type = scan_type(at)) ||
-        !seek(at, FIELD_REACH, "W: shape=%l", &w) || !seek(at, FIELD_REACH, "y: shape=%l", &y) ||
-        !seek(at, FIELD_REACH, "pad=%l, stride=%l, dilation=%l, groups=%d", &pad, &stride, &dilation,
-              &groups))
+    enum { X = 1, TYPE, W, Y, PAD, STRIDE, DILATION, GROUPS, DATA_LAYOUT, FILTER_LAYOUT };
+    struct failure failure = {.framework = "CuPy", .type = field_type(match, TYPE)};
+    if (!failure.type)
         return false;
-    if (!seek(at, FIELD_REACH, "d_layout=%d, w_layout=%d", &data_layout, &filter_layout))
+    failure_set_api(&failure, format->text);
+    if (!has_field(match, DATA_LAYOUT))
         failure.assumed |= ASSUMED_LAYOUT;
-    if (data_layout) {
+    struct numbers x = field_list(match, X), w = field_list(match, W), y = field_list(match, Y);
+    bool channels_last = field_number(match, DATA_LAYOUT);
+    if (channels_last) {
         numbers_channels_first(&x);
         numbers_channels_first(&y);
     }
-    if (filter_layout)
+    if (field_number(match, FILTER_LAYOUT))
         numbers_channels_first(&w);
-    failure_set_spec(&failure,
-                     "conv x=%s w=%s y=%s pad=%s stride=%s dilation=%s groups=%" PRId64 " type=%s layout=%s",
-                     numbers_text(&x).text, numbers_text(&w).text, numbers_text(&y).text,
-                     numbers_text(&pad).text, numbers_text(&stride).text, numbers_text(&dilation).text,
-                     groups, type_name(failure.type), data_layout ? "nhwc" : "nchw");
+    failure_set_spec(
+        &failure, "conv x=%s w=%s y=%s pad=%s stride=%s dilation=%s groups=%" PRId64 " type=%s layout=%s",
+        numbers_text(&x).text, numbers_text(&w).text, numbers_text(&y).text, field_dims(match, PAD).text,
+        field_dims(match, STRIDE).text, field_dims(match, DILATION).text, field_number(match, GROUPS),
+        type_name(failure.type), layout_name(channels_last));
     reading_tell(reading, &failure);
     return true;
 }
 
-/* The graph's node refers to its tensors by name or by number. */
-static bool add_graph_tensor(struct text *spec, const char *graph, char key, struct numbers *dims)
+/* The graph's node refers to its tensors by name or by number. `input` finds that in its list of inputs. */
+static bool find_graph_tensor(struct match *graph, const char *input)
 {
-    char pattern[96];
-    struct word id;
-    const char *at = graph;
-    snprintf(pattern, sizeof pattern, "%c:%%w", key);
-    if (!seek(&at, GRAPH_REACH, "inputs:{") || !seek(&at, FIELD_REACH / 4, pattern, &id) ||
-        !seek(&at, GRAPH_REACH, "tensors:"))
+    if (!seek(graph, GRAPH_REACH, input))
         return false;
-    snprintf(pattern, sizeof pattern, ",%s:{", id.text);
-    if (!scan(&at, "{") || (!scan(&at, pattern + 1) && !seek(&at, GRAPH_REACH / 2, pattern)))
+    struct word wanted = field_name(graph, 1);
+    if (!seek(graph, GRAPH_REACH, "tensors: (?=\\{)"))
         return false;
-    int64_t type = seek(&at, FIELD_REACH, "data_type:") ? scan_type(&at) : TYPE_NONE;
-    struct numbers strides;
-    if (!type || !seek(&at, FIELD_REACH, "dim:%l", dims) || !seek(&at, FIELD_REACH, "stride:%l", &strides))
-        return false;
-    text_printf(spec, " %c=%s %cstrides=%s type%s=%s", key, numbers_text(dims).text, key,
-                numbers_text(&strides).text, key == 'x' ? "" : "w", type_name(type));
-    text_add(spec,
-             key == 'x' && strides.count > 2 && strides.items[1] < strides.items[2] ? " layout=nhwc" : "");
-    return true;
+    while (graph->at < graph->start + 2 * GRAPH_REACH &&
+           seek(graph, FIELD_REACH, "[{,] ([^{},]{1,63}?) :\\{"))
+        if (strcmp(field_name(graph, 1).text, wanted.text) == 0)
+            return follows(graph,
+                           SKIP_TO("data_type:" WORD) SKIP_TO("dim:" SHAPE) SKIP_TO("stride:" SHAPE)) &&
+                   field_type(graph, 1) && field_list(graph, 2).count >= 3;
+    return false;
 }
 
-static bool read_frontend_graph(struct reading *reading, const struct format *format, const char **at)
+static bool read_frontend_graph(struct reading *reading, const struct format *format, struct match *match)
 {
     static const struct {
         const char *pattern, *key;
-    } lists[] = {{"dilation:%l", "dilation"},
-                 {"post_padding:%l", "padend"},
-                 {"pre_padding:%l", "pad"},
-                 {"stride:%l", "stride"}};
+    } lists[] = {{"dilation:" SHAPE, "dilation"},
+                 {"post_padding:" SHAPE, "padend"},
+                 {"pre_padding:" SHAPE, "pad"},
+                 {"stride:" SHAPE, "stride"}};
     (void)format;
-    struct failure failure = {.library = LIBRARY_CUDNN, .kind = CALL_CONV};
-    char buffer[2048];
-    struct text spec = TEXT_OVER(buffer);
-    struct numbers x, w, numbers;
-    const char *node_end = *at;
-    if (!seek(&node_end, GRAPH_REACH, "CONV_FPROP") || !add_graph_tensor(&spec, *at, 'x', &x) ||
-        !add_graph_tensor(&spec, *at, 'w', &w) || x.count < 3 || w.count < 3)
+    struct match node_end = *match, x = *match, w = *match;
+    if (!seek(&node_end, GRAPH_REACH, "CONV_FPROP") ||
+        !find_graph_tensor(&x, "inputs: (?: \\{ | \\{ [^}]{1,200}? , ) X: ([^{},]{1,63})") ||
+        !find_graph_tensor(&w, "inputs: (?: \\{ | \\{ [^}]{1,200}? , ) W: ([^{},]{1,63})"))
         return false;
+    char buffer[1024];
+    struct text geometry = TEXT_OVER(buffer);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (ahead(*at, (size_t)(node_end - *at), lists[i].pattern, &numbers))
-            add_list(&spec, lists[i].key, &numbers);
-    bool is_grouped = w.items[1] > 0 && x.items[1] % w.items[1] == 0;
-    failure_set_spec(&failure, "conv groups=%" PRId64 "%s", is_grouped ? x.items[1] / w.items[1] : 1, buffer);
+        if (ahead(match, (size_t)(node_end.at - match->at), lists[i].pattern))
+            text_printf(&geometry, " %s=%s", lists[i].key, field_dims(match, 1).text);
+
+    struct numbers x_dims = field_list(&x, 2), x_strides = field_list(&x, 3), w_dims = field_list(&w, 2);
+    bool channels_last = x_strides.count > 2 && x_strides.items[1] < x_strides.items[2];
+    struct failure failure = {.library = LIBRARY_CUDNN, .kind = CALL_CONV};
+    failure_set_spec(&failure,
+                     "conv groups=%" PRId64 " x=%s xstrides=%s type=%s w=%s wstrides=%s typew=%s layout=%s%s",
+                     groups_that_fit(&x_dims, &w_dims), field_dims(&x, 2).text, field_dims(&x, 3).text,
+                     type_name(field_type(&x, 1)), field_dims(&w, 2).text, field_dims(&w, 3).text,
+                     type_name(field_type(&w, 1)), layout_name(channels_last), buffer);
     reading_tell(reading, &failure);
     return true;
 }
 
 /* The framework saw for itself that the channels do not fit. */
-static bool read_channel_check(struct reading *reading, const struct format *format, const char **at)
+static bool tell_channel_check(struct reading *reading, const char *framework, struct numbers x,
+                               struct numbers w, int64_t groups, bool channels_last)
 {
-    struct failure failure = {.framework = format->text,
+    struct failure failure = {.framework = framework,
                               .library = LIBRARY_CUDNN,
                               .standing = STANDING_NOT_CALLED,
                               .assumed = ASSUMED_GEOMETRY | ASSUMED_TYPE};
-    struct numbers x, w;
-    int64_t groups;
-    if (!scan(at, "%d, weight of size %l, expected input %l", &groups, &w, &x) &&
-        !(seek(at, FIELD_REACH, "inputs shape is %l", &x) &&
-          seek(at, FIELD_REACH, "filters shape is %l", &w) && seek(at, FIELD_REACH, "groups is %d", &groups)))
-        return false;
-    bool channels_last = scan(at, ", the data_format is NHWC") || scan(at, ", the data_format is NDHWC");
     if (channels_last)
         numbers_channels_first(&x);
+    /* An input may come without the batch's axis. */
     if (x.count + 1 == w.count) {
-        memmove(x.items + 1, x.items, (size_t)x.count++ * sizeof *x.items);
+        memmove(x.items + 1, x.items, (size_t)x.count * sizeof *x.items);
         x.items[0] = 1;
+        x.count++;
     }
     failure_set_spec(&failure, "conv x=%s w=%s groups=%" PRId64 " layout=%s", numbers_text(&x).text,
-                     numbers_text(&w).text, groups, channels_last ? "nhwc" : "nchw");
+                     numbers_text(&w).text, groups, layout_name(channels_last));
     reading_tell(reading, &failure);
     return true;
 }
 
+static bool read_pytorch_check(struct reading *reading, const struct format *format, struct match *match)
+{
+    return tell_channel_check(reading, format->text, field_list(match, 3), field_list(match, 2),
+                              field_number(match, 1), false);
+}
+
+static bool read_paddle_check(struct reading *reading, const struct format *format, struct match *match)
+{
+    return tell_channel_check(reading, format->text, field_list(match, 1), field_list(match, 2),
+                              field_number(match, 3), has_field(match, 4));
+}
+
+/* clang-format off */
 const struct format convolution_formats[] = {
-    {"cudnn-conv", read_xla, 0, NULL},
-    {"custom-call.", read_xla, 0, NULL},
-    {"func: cudnnConvolutionForward", read_cupy, 0, "cudnnConvolutionForward"},
+    {"cudnn-conv .{0,40}? = \\(", read_xla, 0, NULL},
+    {"custom-call\\. .{0,40}? = \\(", read_xla, 0, NULL},
+    {"func: cudnnConvolutionForward" CUPY_DUMP, read_cupy, 0, "cudnnConvolutionForward"},
     {"cudnn frontend json", read_frontend_graph, 0, NULL},
-    {"for Op(Conv). But received", read_channel_check, 0, "PaddlePaddle"},
-    {"Given groups=", read_channel_check, 0, "PyTorch"},
+    {"Given groups=" INNER ", weight of size " SHAPE ", expected input " SHAPE, read_pytorch_check, 0, "PyTorch"},
+    {"for Op\\(Conv\\)\\. But received" SKIP_TO("inputs shape is " SHAPE) SKIP_TO("filters shape is " SHAPE)
+        SKIP_TO("groups is " NUMBER) "( , the data_format is ND?HWC )?", read_paddle_check, 0, "PaddlePaddle"},
     {0},
 };
+/* clang-format on */

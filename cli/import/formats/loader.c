@@ -1,118 +1,77 @@
 /* The dynamic loader's complaints about NVIDIA's libraries, and the frameworks' reports of them. */
-#include <ctype.h>
-
 #include "cli/import/formats.h"
 
-#define SYMBOL_REACH 400
+/* The file name of one of NVIDIA's libraries, as one field. Those of TensorRT and CUPTI are left out: few
+ * jobs need them. */
+#define LIBRARY                                                                                                 \
+    "( libcuda\\.so\\.1 | (?:lib)? (?: cudnn | cublas | cudart | cufft | curand | cusolver | cusparse | nvrtc " \
+    "| nvJitLink | nvcuda ) [\\w\\n]{0,40}+ \\. (?: dll | so (?: \\. \\d{1,6}+ ){0,3}+ ) )"
 
-/* The file name of one of NVIDIA's libraries. Those of TensorRT and CUPTI are left out: few jobs need them.
- */
-static bool scan_library(const char **at, struct word *name)
-{
-    static const char *const stems[] = {"cudnn",    "cublas",   "cudart", "cufft",     "curand",
-                                        "cusolver", "cusparse", "nvrtc",  "nvJitLink", "nvcuda"};
-    const char *end = *at;
-    bool is_known = scan(&end, "libcuda.so.1");
-    if (!is_known) {
-        scan(&end, "lib");
-        for (size_t i = 0; i < COUNT_OF(stems) && !is_known; i++)
-            is_known = scan(&end, stems[i]);
-        if (!is_known || !(scan(&end, ".") || scan(&end, "%w.", name)) ||
-            !(scan(&end, "so.%v", &(struct version){0}) || scan(&end, "so") || scan(&end, "dll")))
-            return false;
-    }
-    struct text text = TEXT_OVER(name->text);
-    for (; *at < end; ++*at)
-        if (!scan_is_blank(**at))
-            text_add_char(&text, **at);
-    return true;
-}
+enum absence { ABSENCE_FATAL, ABSENCE_WARNED_OF };
 
 static bool is_driver(const struct word *name)
 {
     return strcasestr(name->text, "cuda.");
 }
 
-/* Only cuDNN's absence has a cause of its own name, so that of the others is no more than a lead to it. */
-static void lead_to_absence(struct reading *reading, const struct word *name, bool is_fatal)
+static bool read_absence(struct reading *reading, const struct format *format, struct match *match)
 {
-    if (is_driver(name))
-        reading_message(reading, MESSAGE_DRIVER_NOT_LOADED, name->text, "");
-    else if (!is_fatal)
-        reading_message(reading, MESSAGE_LIBRARY_WARNED_OF, name->text, "");
-    else if (strcasestr(name->text, "cudnn"))
-        reading_message(reading, MESSAGE_CUDNN_NOT_LOADED, name->text, "");
-    else
-        reading_message(reading, MESSAGE_LIBRARY_NOT_LOADED, name->text, "");
-}
-
-static bool lead_to_mixture(struct reading *reading, const struct word *name)
-{
-    if (is_driver(name))
-        return false;
-    reading_message(reading, MESSAGE_SYMBOL_MISSING, name->text, "");
+    struct word name = field_name(match, 1);
+    enum message_kind kind = MESSAGE_LIBRARY_NOT_LOADED;
+    if (is_driver(&name))
+        kind = MESSAGE_DRIVER_NOT_LOADED;
+    else if (format->detail == ABSENCE_WARNED_OF)
+        kind = MESSAGE_LIBRARY_WARNED_OF;
+    else if (strcasestr(name.text, "cudnn"))
+        kind = MESSAGE_CUDNN_NOT_LOADED;
+    reading_message(reading, kind, name.text, "");
     return true;
 }
 
-/* "FILE: REASON". The trigger is the start of the file's name. */
-static bool read_reason(struct reading *reading, const struct format *format, const char **at)
+static bool read_missing_symbol(struct reading *reading, const struct format *format, struct match *match)
 {
-    struct word name;
-    *at = format_start(format, *at);
-    if (!scan_library(at, &name))
+    (void)format;
+    struct word name = field_name(match, 1);
+    if (is_driver(&name))
         return false;
-    if (scan(at, ": undefined symbol"))
-        return lead_to_mixture(reading, &name);
-    if (!scan(at, ": cannot open shared object"))
-        return false;
-    lead_to_absence(reading, &name, true);
+    reading_message(reading, MESSAGE_SYMBOL_MISSING, name.text, "");
     return true;
 }
 
-/* Where a framework's own library lacks the symbol, the symbol's version names the one that should have it.
- */
-static bool read_symbol(struct reading *reading, const struct format *format, const char **at)
+/* "FILE: REASON". The row has matched only the start of the file's name. */
+static bool read_reason(struct reading *reading, const struct format *format, struct match *match)
 {
-    struct word name;
-    for (int left = SYMBOL_REACH; format->text && left; left--, ++*at)
-        if (!isalnum((unsigned char)**at) && **at != '_' && !scan_is_blank(**at))
-            break;
-    return (!format->text || scan(at, format->text)) && scan_library(at, &name) &&
-           lead_to_mixture(reading, &name);
+    match->at = match->start;
+    if (follows(match, LIBRARY " : undefined symbol"))
+        return read_missing_symbol(reading, format, match);
+    return follows(match, LIBRARY " : cannot open shared object") && read_absence(reading, format, match);
 }
 
 /* Any job that imports TensorFlow may print this and go on, so the loader's reason must not count again. */
-static bool read_warning(struct reading *reading, const struct format *format, const char **at)
+static bool read_warning(struct reading *reading, const struct format *format, struct match *match)
 {
-    (void)format;
-    struct word name;
-    if (!scan_library(at, &name))
-        return false;
-    const char *reason = *at;
-    if (scan(&reason, "; dlerror:") && scan_library(&reason, &name) &&
-        scan(&reason, ": cannot open shared object"))
-        *at = reason;
-    lead_to_absence(reading, &name, false);
-    return true;
+    follows(match, "; dlerror: " LIBRARY " : cannot open shared object");
+    return read_absence(reading, format, match);
 }
 
-/* A part that lacks a symbol is there, and the loader's reason tells the cause. */
-static bool read_cudnn_part(struct reading *reading, const struct format *format, const char **at)
+/* A part that lacks a symbol is there, and the loader's reason tells what is wrong. */
+static bool read_cudnn_part(struct reading *reading, const struct format *format, struct match *match)
 {
-    (void)format;
-    if (!ahead(*at, SYMBOL_REACH, "undefined symbol"))
-        reading_message(reading, MESSAGE_CUDNN_PART_NOT_LOADED, "", "");
-    return true;
+    return ahead(match, 400, "undefined symbol") || read_message(reading, format, match);
 }
 
+/* clang-format off */
 const struct format loader_formats[] = {
-    {"Could not load dynamic library", read_warning, 0, NULL},
-    {"Could not dlopen library", read_warning, 0, NULL},
-    {"Could not load library libcudnn_", read_cudnn_part, 0, NULL},
-    {"Could not load library cudnn_", read_cudnn_part, 0, NULL},
-    {"libcu", read_reason, 0, NULL},
-    {"libnv", read_reason, 0, NULL},
-    {"undefined symbol:", read_symbol, 0, ", version"},
-    {"not defined in file", read_symbol, 0, NULL},
+    {"Could not (?: load dynamic | dlopen ) library " LIBRARY, read_warning, ABSENCE_WARNED_OF, NULL},
+    {"Could not load library (?:lib)? cudnn_", read_cudnn_part, MESSAGE_CUDNN_PART_NOT_LOADED, NULL},
+    {"Unable to load any of \\{libcudnn", read_message, MESSAGE_CUDNN_PART_NOT_LOADED, NULL},
+    {"Could not locate cudnn_", read_message, MESSAGE_CUDNN_PART_NOT_FOUND, NULL},
+    {"Could not locate zlibwapi", read_message, MESSAGE_ZLIB_NOT_FOUND, NULL},
+    {"libcu", read_reason, ABSENCE_FATAL, NULL},
+    {"libnv", read_reason, ABSENCE_FATAL, NULL},
+    /* Where a framework's own library lacks the symbol, the symbol's version names the one that should have it. */
+    {"undefined symbol: [\\w\\s]{0,400}+ , version " LIBRARY, read_missing_symbol, 0, NULL},
+    {"not defined in file " LIBRARY, read_missing_symbol, 0, NULL},
     {0},
 };
+/* clang-format on */

@@ -32,126 +32,137 @@ static void add_enum(struct text *spec, const char *key, const char *const *name
         text_printf(spec, " %s=vendor:%d", key, (int)value);
 }
 
-static void add_types(const char **at, struct text *spec, struct failure *failure)
+static void add_types(struct match *match, struct text *spec, struct failure *failure)
 {
-    int64_t value;
-    if (scan(at, "abcType %d", &value) || scan(at, "abType %d", &value))
-        add_enum(spec, "type", data_types, COUNT_OF(data_types), value);
+    if (follows(match, "abc?Type " NUMBER))
+        add_enum(spec, "type", data_types, COUNT_OF(data_types), field_number(match, 1));
     else
         failure->assumed |= ASSUMED_TYPE;
-    if (scan(at, "cType %d", &value))
-        add_enum(spec, "typec", data_types, COUNT_OF(data_types), value);
-    if (scan(at, "computeType %d", &value))
-        add_enum(spec, "compute", compute_types, COUNT_OF(compute_types), value);
-    if (scan(at, "scaleType %d", &value))
-        add_enum(spec, "scale", data_types, COUNT_OF(data_types), value);
+    if (follows(match, "cType " NUMBER))
+        add_enum(spec, "typec", data_types, COUNT_OF(data_types), field_number(match, 1));
+    if (follows(match, "computeType " NUMBER))
+        add_enum(spec, "compute", compute_types, COUNT_OF(compute_types), field_number(match, 1));
+    if (follows(match, "scaleType " NUMBER))
+        add_enum(spec, "scale", data_types, COUNT_OF(data_types), field_number(match, 1));
 }
 
-/* Releases print a flag as a number, a word or BLAS's letter. */
-static char scan_transpose(const char **at)
+/* Releases print a flag as a number, a word or BLAS's letter. The field is there if it is set. */
+#define TRANSPOSE "\\s? (?: ( 1 | true | t ) | 0 | false | n )"
+
+static char transpose_letter(const struct match *match, int field)
 {
-    if (scan(at, "1") || scan(at, "true") || scan(at, "t"))
-        return 't';
-    return scan(at, "0") || scan(at, "false") || scan(at, "n") ? 'n' : '\0';
+    return has_field(match, field) ? 't' : 'n';
 }
 
-static bool read_lt_sizes(const char **at, struct failure *failure)
+static void read_lt_sizes(struct match *match, struct failure *failure)
 {
-    char buffer[256], first = scan_transpose(at), second = '\0';
-    int64_t m, n, k, lda, ldb, ldc;
-    if (!first || !scan(at, "transpose_mat2") || !(second = scan_transpose(at)) ||
-        !(scan(at, "m %d n %d k %d mat1_ld %d mat2_ld %d result_ld %d", &m, &n, &k, &lda, &ldb, &ldc) ||
-          scan(at, "m %d n %d k %d lda %d ldb %d ldc %d", &m, &n, &k, &lda, &ldb, &ldc)))
-        return false;
-    struct text types = TEXT_OVER(buffer);
-    add_types(at, &types, failure);
-    return failure_set_spec(failure,
-                            "gemm m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " transa=%c transb=%c lda=%" PRId64
-                            " ldb=%" PRId64 " ldc=%" PRId64 "%s",
-                            m, n, k, first, second, lda, ldb, ldc, buffer);
+    static const char *const keys[] = {"m", "n", "k", "lda", "ldb", "ldc"};
+    if (!follows(match, TRANSPOSE " transpose_mat2 " TRANSPOSE " m " INNER " n " INNER " k " INNER
+                                  " (?: mat1_ld | lda ) " INNER " (?: mat2_ld | ldb ) " INNER
+                                  " (?: result_ld | ldc ) " NUMBER))
+        return;
+    char buffer[512];
+    struct text spec = TEXT_OVER(buffer);
+    text_printf(&spec, "gemm transa=%c transb=%c", transpose_letter(match, 1), transpose_letter(match, 2));
+    for (int i = 0; i < (int)COUNT_OF(keys); i++)
+        text_printf(&spec, " %s=%" PRId64, keys[i], field_number(match, 3 + i));
+    add_types(match, &spec, failure);
+    failure_set_spec(failure, "%s", buffer);
 }
 
-/* `detail` says that this is the warning, after which PyTorch tries plain cuBLAS. */
-static bool read_lt(struct reading *reading, const struct format *format, const char **at)
+static bool tell_lt(struct reading *reading, struct match *match, struct failure *failure)
 {
-    struct failure failure = {.framework = "PyTorch"};
-    if (format->detail &&
-        !(scan_status(at, &failure) && scan(at, "when calling cublasLtMatmul with transpose_mat1")))
-        return false;
-    failure.standing = format->detail ? STANDING_RETRIED : STANDING_FAILED;
-    failure.assumed = format->trigger[0] == 'b' ? ASSUMED_BATCH : 0;
-    failure_set_api(&failure, "cublasLtMatmul");
-    read_lt_sizes(at, &failure);
-    reading_tell(reading, &failure);
+    failure->framework = "PyTorch";
+    failure_set_api(failure, "cublasLtMatmul");
+    read_lt_sizes(match, failure);
+    reading_tell(reading, failure);
     return true;
 }
 
-static bool seek_tensor(const char **at, struct numbers *dims, struct numbers *strides)
-{
-    int64_t rank;
-    if (!seek(at, BLOCK_REACH, "nbDims = %d dimA = %l", &rank, dims) || rank < 3 || rank > dims->count)
-        return false;
-    dims->count = (int)rank;
-    if (!strides)
-        return true;
-    bool has_strides = scan(at, "strideA = %l", strides) && strides->count >= rank;
-    strides->count = has_strides ? (int)rank : 0;
-    return true;
-}
-
-static void add_direction(const char *at, struct text *spec, struct failure *failure)
-{
-    static const struct {
-        const char *pattern, *direction;
-    } endings[] = {{"Forward algorithm: %d", "forward"},
-                   {"Backward data algorithm: %d", "backward-data"},
-                   {"Backward filter algorithm: %d", "backward-filter"}};
-    int64_t algorithm;
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (ahead(at, BLOCK_REACH, endings[i].pattern, &algorithm)) {
-            text_printf(spec, " dir=%s algo=%" PRId64, endings[i].direction, algorithm);
-            return;
-        }
-    failure->assumed |= ASSUMED_DIRECTION;
-}
-
-static bool read_convolution(struct reading *reading, const struct format *format, const char **at)
+static bool read_lt_error(struct reading *reading, const struct format *format, struct match *match)
 {
     (void)format;
+    return tell_lt(reading, match, &(struct failure){0});
+}
+
+/* After this PyTorch tries plain cuBLAS. The row's detail is what the message leaves out. */
+static bool read_lt_warning(struct reading *reading, const struct format *format, struct match *match)
+{
+    struct failure failure = {.standing = STANDING_RETRIED, .assumed = format->detail};
+    return status_follows(match, &failure) &&
+           follows(match, "when calling cublasLtMatmul with transpose_mat1") &&
+           tell_lt(reading, match, &failure);
+}
+
+/* Adds the next descriptor of the dump. Returns its rank, or 0. */
+static int add_tensor(struct match *match, char key, struct text *spec)
+{
+    if (!seek(match, BLOCK_REACH, "nbDims = " INNER " dimA = " LIST " (?: strideA = " LIST " )?"))
+        return 0;
+    int64_t rank = field_number(match, 1);
+    struct numbers dims = field_list(match, 2), strides = field_list(match, 3);
+    if (rank < 3 || rank > dims.count)
+        return 0;
+    dims.count = (int)rank;
+    text_printf(spec, " %c=%s", key, numbers_text(&dims).text);
+    if (strides.count >= rank) {
+        strides.count = (int)rank;
+        text_printf(spec, " %cstrides=%s", key, numbers_text(&strides).text);
+    }
+    return (int)rank;
+}
+
+static void add_direction(struct match *match, struct text *spec, struct failure *failure)
+{
+    if (!ahead(match, BLOCK_REACH,
+               "(?: Forward | Backward (data) | Backward (filter) ) algorithm: " NUMBER)) {
+        failure->assumed |= ASSUMED_DIRECTION;
+        return;
+    }
+    if (has_field(match, 1))
+        text_add(spec, " dir=backward-data");
+    if (has_field(match, 2))
+        text_add(spec, " dir=backward-filter");
+    text_printf(spec, " algo=%" PRId64, field_number(match, 3));
+}
+
+static bool read_convolution(struct reading *reading, const struct format *format, struct match *match)
+{
+    (void)format;
+    static const char *const keys[] = {"pad", "stride", "dilation"};
     struct failure failure = {.framework = "PyTorch", .library = LIBRARY_CUDNN};
-    struct numbers pad, stride, dilation, x, y, w, x_strides, y_strides;
-    int64_t groups, type = seek(at, BLOCK_REACH, "data_type = CUDNN_DATA_") ? scan_type(at) : TYPE_NONE;
-    if (!type || !seek(at, BLOCK_REACH, "padding = %l", &pad) ||
-        !seek(at, BLOCK_REACH, "stride = %l", &stride) ||
-        !seek(at, BLOCK_REACH, "dilation = %l", &dilation) ||
-        !seek(at, BLOCK_REACH, "groups = %d", &groups) || !seek_tensor(at, &x, &x_strides) ||
-        !seek_tensor(at, &y, &y_strides))
+    if (!seek(match, BLOCK_REACH,
+              "data_type = CUDNN_DATA_" NAME " padding = " SHAPE " stride = " SHAPE " dilation = " SHAPE
+              " groups = " NUMBER))
         return false;
-    bool channels_last = ahead(*at, BLOCK_REACH / 2, "CUDNN_TENSOR_NHWC");
-    int axes = x.count - 2;
-    if (!seek_tensor(at, &w, NULL) || axes > pad.count || axes > stride.count || axes > dilation.count)
+    const struct match parameters = *match;
+    char buffer[2048];
+    struct text spec = TEXT_OVER(buffer);
+    int rank = add_tensor(match, 'x', &spec);
+    if (!field_type(&parameters, 1) || !rank || !add_tensor(match, 'y', &spec))
         return false;
-    /* These lists always have three places, however many axes there are. */
-    pad.count = stride.count = dilation.count = axes;
-    char buffer[1024];
-    struct text rest = TEXT_OVER(buffer);
-    if (x_strides.count && y_strides.count)
-        text_printf(&rest, " xstrides=%s ystrides=%s", numbers_text(&x_strides).text,
-                    numbers_text(&y_strides).text);
-    add_direction(*at, &rest, &failure);
-    failure_set_spec(
-        &failure, "conv x=%s w=%s y=%s pad=%s stride=%s dilation=%s groups=%" PRId64 " type=%s layout=%s%s",
-        numbers_text(&x).text, numbers_text(&w).text, numbers_text(&y).text, numbers_text(&pad).text,
-        numbers_text(&stride).text, numbers_text(&dilation).text, groups, type_name(type),
-        channels_last ? "nhwc" : "nchw", buffer);
+    bool channels_last = ahead(match, BLOCK_REACH / 2, "CUDNN_TENSOR_NHWC");
+    if (!add_tensor(match, 'w', &spec))
+        return false;
+    for (int i = 0; i < (int)COUNT_OF(keys); i++) {
+        /* These lists always have three places, however many axes there are. */
+        struct numbers list = field_list(&parameters, 2 + i);
+        if (list.count < rank - 2)
+            return false;
+        list.count = rank - 2;
+        text_printf(&spec, " %s=%s", keys[i], numbers_text(&list).text);
+    }
+    add_direction(match, &spec, &failure);
+    failure_set_spec(&failure, "conv groups=%" PRId64 " type=%s layout=%s%s", field_number(&parameters, 5),
+                     type_name(field_type(&parameters, 1)), layout_name(channels_last), buffer);
     reading_tell(reading, &failure);
     return true;
 }
 
 const struct format pytorch_formats[] = {
-    {"cublasLtMatmul with transpose_mat1", read_lt, false, NULL},
-    {"bgemm_internal_cublaslt error:", read_lt, true, NULL},
-    {"gemm_and_bias error:", read_lt, true, NULL},
+    {"cublasLtMatmul with transpose_mat1", read_lt_error, 0, NULL},
+    {"bgemm_internal_cublaslt error:", read_lt_warning, ASSUMED_BATCH, NULL},
+    {"gemm_and_bias error:", read_lt_warning, 0, NULL},
     {"ConvolutionParams", read_convolution, 0, NULL},
     {0},
 };
