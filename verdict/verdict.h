@@ -54,8 +54,6 @@ struct verdict {
 };
 
 void judge(const struct incident *incident, struct verdict *verdict);
-/* For a cause that was found with no incident: it has its general advice, and no evidence. */
-void verdict_of_cause(enum cause cause, struct verdict *verdict);
 
 const char *cause_name(enum cause cause);
 const char *cause_class(enum cause cause);

@@ -7,6 +7,8 @@
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
 #include "cli/replay/replay.h"
+#include "verdict/analysis/versions.h"
+#include "verdict/machine.h"
 #include "verdict/tables/tables.h"
 
 #define COMPARE_SECONDS 1
@@ -25,6 +27,9 @@ struct examination {
     struct check *checks;
     size_t count;
     struct library_entry libraries[LIBRARY_KIND_COUNT];
+    struct facts gpu; /* what the copy to the current GPU found */
+    bool has_failed;
+    struct verdict verdict; /* of the first check that failed */
 };
 
 static struct check *add_check(struct examination *exam, const char *id, const char *format, ...)
@@ -42,39 +47,69 @@ static struct check *add_check(struct examination *exam, const char *id, const c
     return check;
 }
 
-static void fail(struct check *check, enum cause cause)
+static void fail(struct examination *exam, struct check *check, const struct verdict *verdict)
 {
     check->result = FAILED;
-    check->cause = cause;
+    check->cause = verdict->cause;
+    if (!exam->has_failed)
+        exam->verdict = *verdict;
+    exam->has_failed = true;
 }
 
-/* With no rule to say why, a call that takes nothing from the user can only be the library's failure. */
-static enum cause cause_of(const struct plan *plan, const struct attempt *attempt)
+/* A job loads these beside the library that it calls, and they tell its toolkit. cuDNN alone does not. */
+static void add_toolkit_libraries(const struct examination *exam, struct log *log)
 {
-    static struct verdict verdict;
-    if (attempt->outcome == OUTCOME_WRONG_RESULT)
-        return CAUSE_WRONG_RESULT;
-    struct incident *incident = must(attempt_as_incident(plan, attempt, true));
-    judge(incident, &verdict);
-    incident_free(incident);
-    const char *class = cause_class(verdict.cause);
-    if (verdict.role != BLAME_VICTIM && (strcmp(class, "driver") == 0 || strcmp(class, "memory") == 0))
-        return verdict.cause;
-    return attempt_status(attempt).meaning == MEANING_NO_MEMORY ? CAUSE_UNKNOWN : CAUSE_LIBRARY_FAILURE;
+    static const enum library_kind kinds[] = {LIBRARY_CUDART, LIBRARY_CUBLAS};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!exam->libraries[kinds[i]].path[0] || versions_find(log, kinds[i], NULL))
+            continue;
+        log->libraries = must(reallocarray(log->libraries, log->library_count + 1, sizeof *log->libraries));
+        log->libraries[log->library_count++] = exam->libraries[kinds[i]];
+    }
 }
 
-static void check_driver(struct examination *exam, const struct plan *plan, const struct attempt *attempt,
-                         const struct facts *facts)
+static void add_facts(const struct examination *exam, const struct attempt *attempt, struct facts *facts)
+{
+    static const enum fact of_the_gpu[] = {FACT_FREE_MEMORY, FACT_TOTAL_MEMORY};
+    char buffer[4 * sizeof attempt->detail];
+    struct text lines = TEXT_OVER(buffer);
+    fact_add_text(&lines, FACT_REPLAY_OUTCOME, outcome_name(attempt->outcome));
+    fact_add_text(&lines, FACT_REPLAY_LIBRARY, attempt_soname(attempt));
+    fact_add(&lines, FACT_REPLAY_STATUS, attempt->status);
+    for (size_t i = 0; i < COUNT_OF(of_the_gpu); i++)
+        if (!fact_text(facts, of_the_gpu[i]) && fact_text(&exam->gpu, of_the_gpu[i]))
+            fact_add(&lines, of_the_gpu[i], fact_value(&exam->gpu, of_the_gpu[i]));
+    if (attempt->outcome == OUTCOME_NOT_RUN && !attempt->library.path[0] && !attempt->function[0])
+        fact_add_text(&lines, FACT_LOAD_ERROR, attempt->detail);
+    facts_parse(facts, buffer);
+}
+
+static void fail_by_attempt(struct examination *exam, struct check *check, const struct plan *plan,
+                            const struct attempt *attempt)
+{
+    struct verdict verdict;
+    struct incident *incident = must(attempt_as_incident(plan, attempt, true));
+    add_toolkit_libraries(exam, &incident->log);
+    add_facts(exam, attempt, &incident->facts);
+    judge_control_call(incident, &verdict);
+    fail(exam, check, &verdict);
+    incident_free(incident);
+}
+
+static void check_driver(struct examination *exam, const struct plan *plan, const struct attempt *attempt)
 {
     char buffer[NOTE_SIZE];
     struct text text = TEXT_OVER(buffer);
-    int64_t cuda = fact_value(facts, FACT_DRIVER_CUDA), count = fact_value(facts, FACT_DEVICE_COUNT);
-    if (attempt->driver.path[0])
-        text_printf(&text, "driver%s%s", attempt->driver.version[0] ? " " : "", attempt->driver.version);
-    if (cuda > 0)
-        text_printf(&text, ", for CUDA up to %" PRId64 ".%" PRId64, cuda / 1000, cuda % 1000 / 10);
-    if (attempt->driver.path[0])
-        text_printf(&text, " (%s): ", attempt->driver.path);
+    const struct library_entry *driver = &attempt->driver;
+    int64_t cuda = fact_value(&exam->gpu, FACT_DRIVER_CUDA), count = fact_value(&exam->gpu, FACT_DEVICE_COUNT);
+    if (driver->path[0]) {
+        text_add(&text, "driver");
+        if (driver->version[0])
+            text_printf(&text, " %s", driver->version);
+        if (cuda > 0)
+            text_printf(&text, ", for CUDA up to %" PRId64 ".%" PRId64, cuda / 1000, cuda % 1000 / 10);
+        text_printf(&text, " (%s): ", driver->path);
+    }
     if (count > 0)
         text_printf(&text, "%" PRId64 " GPU%s", count, plural(count, "s"));
     else
@@ -82,127 +117,138 @@ static void check_driver(struct examination *exam, const struct plan *plan, cons
     struct check *check = add_check(exam, "driver", "%s", buffer);
     check->device = -1;
     if (count <= 0)
-        fail(check, cause_of(plan, attempt));
+        fail_by_attempt(exam, check, plan, attempt);
 }
 
-static void check_gpu(struct examination *exam, const struct plan *plan, const struct attempt *attempt,
-                      const struct facts *facts)
+static void check_gpu(struct examination *exam, const struct plan *plan, const struct attempt *attempt)
 {
     char buffer[NOTE_SIZE];
     struct text text = TEXT_OVER(buffer);
-    const char *name = fact_text(facts, FACT_GPU_NAME);
-    int64_t free_bytes = fact_value(facts, FACT_FREE_MEMORY), total = fact_value(facts, FACT_TOTAL_MEMORY);
+    const char *name = fact_text(&exam->gpu, FACT_GPU_NAME);
+    bool works = attempt->outcome == OUTCOME_WORKED;
     text_printf(&text, "GPU %d", exam->rig.device);
     if (name)
-        text_printf(&text, ", %s (sm_%" PRId64 ")", name, fact_value(facts, FACT_GPU_CAPABILITY));
-    text_add(&text, ": a copy to it ");
-    text_add(&text, attempt->outcome == OUTCOME_WORKED ? "" : "fails: ");
+        text_printf(&text, ", %s (sm_%" PRId64 ")", name, fact_value(&exam->gpu, FACT_GPU_CAPABILITY));
+    text_add(&text, works ? ": a copy to it " : ": a copy to it fails: ");
     attempt_describe(&text, plan, attempt);
     struct check *check = add_check(exam, "gpu", "%s", buffer);
-    if (attempt->outcome != OUTCOME_WORKED)
-        fail(check, cause_of(plan, attempt));
-    if (total <= 0)
-        return;
-    /* The check's own process holds next to nothing. */
-    bool is_full = free_bytes < total / 10;
-    check = add_check(exam, "memory", "%s of %s is free%s", size_text(free_bytes).string,
-                      size_text(total).string, is_full ? ": other processes hold the rest" : "");
-    if (is_full)
-        fail(check, CAUSE_HELD_BY_OTHER_PROCESS);
+    if (!works)
+        fail_by_attempt(exam, check, plan, attempt);
 }
 
-/* cuDNN does not say which CUDA it needs, so its failure to start is explained by the libraries before it. */
-static enum cause explained(const struct examination *exam, const struct attempt *attempt, enum cause cause)
+static void check_memory(struct examination *exam)
 {
-    for (size_t i = 0; i < exam->count && !attempt->reached && cause == CAUSE_LIBRARY_FAILURE; i++)
-        if (exam->checks[i].cause == CAUSE_DRIVER_TOO_OLD ||
-            exam->checks[i].cause == CAUSE_HELD_BY_OTHER_PROCESS)
-            cause = exam->checks[i].cause;
-    return cause;
+    int64_t total = fact_value(&exam->gpu, FACT_TOTAL_MEMORY);
+    if (total <= 0)
+        return;
+    struct verdict verdict;
+    bool is_full = judge_free_memory(&exam->gpu, &verdict);
+    struct check *check =
+        add_check(exam, "memory", "%s of %s is free%s", size_text(fact_value(&exam->gpu, FACT_FREE_MEMORY)).string,
+                  size_text(total).string, is_full ? ": other processes hold the rest" : "");
+    if (is_full)
+        fail(exam, check, &verdict);
+}
+
+static void describe_library(struct text *text, enum library_kind kind, const char *work, const struct plan *plan,
+                             const struct attempt *attempt)
+{
+    const struct library_entry *library = &attempt->library;
+    if (!library->path[0] && attempt->outcome != OUTCOME_NO_GPU) {
+        if (attempt->detail[0])
+            text_add(text, attempt->detail);
+        else
+            attempt_describe(text, plan, attempt);
+        return;
+    }
+    text_printf(text, "%s %s (%s): ", library_title(kind), library->version,
+                library->path[0] ? library->path : "it does not load");
+    if (attempt->outcome == OUTCOME_NO_GPU) {
+        text_add(text, "no GPU to try it on");
+    } else if (attempt->outcome == OUTCOME_WORKED) {
+        text_printf(text, "%s gives the right result", work);
+    } else {
+        text_printf(text, "%s fails: ", work);
+        attempt_describe(text, plan, attempt);
+    }
 }
 
 static void check_library(struct examination *exam, enum library_kind kind, const char *id, const char *work)
 {
     static struct attempt attempt;
-    char buffer[NOTE_SIZE];
-    struct text result = TEXT_OVER(buffer);
     struct plan plan = plan_control(kind);
     attempt_run(&exam->rig, &plan, COMPARE_SECONDS, &attempt);
     exam->libraries[kind] = attempt.library;
-    if (attempt.lacks_library) {
-        add_check(exam, id, "%s is not on the loader's path; a framework may bring its own",
-                  library_title(kind))
-            ->result = SKIPPED;
-        return;
-    }
-    attempt_describe(&result, &plan, &attempt);
-    if (!attempt.library.path[0] && attempt.outcome != OUTCOME_NO_GPU) {
-        fail(add_check(exam, id, "%s", attempt.detail[0] ? attempt.detail : buffer),
-             attempt.outcome == OUTCOME_NOT_RUN ? CAUSE_MISSING_SUBLIBRARY : cause_of(&plan, &attempt));
-        return;
-    }
-    bool has_gpu = attempt.outcome != OUTCOME_NO_GPU, works = attempt.outcome == OUTCOME_WORKED;
-    struct check *check =
-        add_check(exam, id, "%s %s (%s): %s%s%s", library_title(kind), attempt.library.version,
-                  attempt.library.path[0] ? attempt.library.path : "it does not load",
-                  has_gpu ? work : "no GPU to try it on",
-                  !has_gpu ? ""
-                  : works  ? " gives the right result"
-                           : " fails: ",
-                  has_gpu && !works ? buffer : "");
-    if (!has_gpu)
-        check->result = SKIPPED;
-    else if (!works)
-        fail(check, explained(exam, &attempt, cause_of(&plan, &attempt)));
-}
 
-static struct version toolkit_in_use(const struct examination *exam)
-{
-    struct version cublas = version_parse(exam->libraries[LIBRARY_CUBLAS].version);
-    struct version runtime = version_parse(exam->libraries[LIBRARY_CUDART].version);
-    struct version toolkit = cublas.major > 0 ? toolkit_of_cublas(cublas) : runtime;
-    return toolkit.minor < 0 && runtime.major == toolkit.major ? runtime : toolkit;
-}
-
-/* A small call can work on a GPU that the library does not know, by compiling PTX, where others then fail. */
-static void check_support(struct examination *exam, int64_t capability)
-{
-    const struct generation *generation = generation_find(capability);
-    struct version toolkit = toolkit_in_use(exam),
-                   cudnn = version_parse(exam->libraries[LIBRARY_CUDNN].version);
-    if (!generation || toolkit.major <= 0)
-        return;
-    int number = toolkit.major * 10 + (toolkit.minor >= 0 && toolkit.minor < 9 ? toolkit.minor : 9);
-    int first = generation->first_compatible_toolkit ? generation->first_compatible_toolkit
-                                                     : generation->first_toolkit.value;
-    int last = generation->last_toolkit.value, first_cudnn = generation->first_cudnn.value;
-    if (number < first)
-        fail(add_check(exam, "toolkit-fits-gpu", "%s GPUs need CUDA %d.%d or later, and this is CUDA %d",
-                       generation->name, first / 10, first % 10, toolkit.major),
-             CAUSE_TOOLKIT_TOO_OLD_FOR_GPU);
-    else if (last && toolkit.major > last / 10)
-        fail(add_check(exam, "toolkit-fits-gpu", "%s GPUs need CUDA %d.%d or earlier, and this is CUDA %d",
-                       generation->name, last / 10, last % 10, toolkit.major),
-             CAUSE_GPU_TOO_OLD_FOR_TOOLKIT);
+    char buffer[NOTE_SIZE * 2];
+    struct text text = TEXT_OVER(buffer);
+    if (attempt.lacks_library)
+        text_printf(&text, "%s is not on the loader's path; a framework may bring its own", library_title(kind));
     else
-        add_check(exam, "toolkit-fits-gpu", "CUDA %d is not known to be too old or too new for %s GPUs",
-                  toolkit.major, generation->name);
-    if (cudnn.major > 0 && cudnn.major < first_cudnn / 100 && generation->first_cudnn.provenance.verified)
-        fail(add_check(exam, "cudnn-fits-gpu", "%s GPUs need cuDNN %d or later, and this is cuDNN %d",
-                       generation->name, first_cudnn / 100, cudnn.major),
-             CAUSE_TOOLKIT_TOO_OLD_FOR_GPU);
+        describe_library(&text, kind, work, &plan, &attempt);
+    struct check *check = add_check(exam, id, "%s", buffer);
+    if (attempt.lacks_library || attempt.outcome == OUTCOME_NO_GPU)
+        check->result = SKIPPED;
+    else if (attempt.outcome != OUTCOME_WORKED)
+        fail_by_attempt(exam, check, &plan, &attempt);
+}
+
+static struct version version_found(const struct examination *exam, enum library_kind kind)
+{
+    return version_parse(exam->libraries[kind].version);
+}
+
+static void check_support(struct examination *exam, int64_t capability, enum pairing pairing, const char *id)
+{
+    struct installation installation = {
+        .capability = capability,
+        .toolkit = versions_toolkit_of(version_found(exam, LIBRARY_CUBLAS), version_found(exam, LIBRARY_CUDART)),
+        .cudnn = version_found(exam, LIBRARY_CUDNN),
+    };
+    struct support support = support_of(&installation, pairing);
+    if (support.fit == FIT_UNKNOWN)
+        return;
+    struct verdict verdict;
+    struct check *check = add_check(exam, id, "%s", support.text);
+    if (judge_support(&support, &verdict))
+        fail(exam, check, &verdict);
+    else if (support.fit != FIT_GOOD)
+        check->result = SKIPPED;
 }
 
 /* These concern particular calls, so they are told and fail nothing. */
 static void list_defects(struct examination *exam, int64_t capability)
 {
-    for (const struct defect *defect = defects; defect < defects + defect_count; defect++)
-        if (defect->provenance.verified &&
-            defect_is_in(defect, defect->library, version_parse(exam->libraries[defect->library].version),
-                         capability))
-            add_check(exam, "known-defect", "known in this %s, and not tested: %s",
-                      library_title(defect->library), defect->text)
-                ->result = SKIPPED;
+    for (const struct defect *defect = defects; defect < defects + defect_count; defect++) {
+        struct version version = version_found(exam, defect->library);
+        if (!defect->provenance.verified || !defect_is_in(defect, defect->library, version, capability))
+            continue;
+        struct check *check = add_check(exam, "known-defect", "known in this %s, and not tested: %s",
+                                        library_title(defect->library), defect->text);
+        check->result = SKIPPED;
+    }
+}
+
+static void check_libraries(struct examination *exam)
+{
+    check_library(exam, LIBRARY_CUDART, "runtime", "a copy");
+    check_library(exam, LIBRARY_CUBLAS, "cublas", "a small GEMM");
+    check_library(exam, LIBRARY_CUBLASLT, "cublaslt", "a small GEMM");
+    check_library(exam, LIBRARY_CUDNN, "cudnn", "a small convolution");
+    int64_t capability = fact_value(&exam->gpu, FACT_GPU_CAPABILITY);
+    if (capability <= 0)
+        return;
+    check_support(exam, capability, TOOLKIT_WITH_GPU, "toolkit-fits-gpu");
+    check_support(exam, capability, CUDNN_WITH_GPU, "cudnn-fits-gpu");
+    list_defects(exam, capability);
+}
+
+/* Each library would only fail, or wait, in the same place. */
+static bool stops_every_library(const struct attempt *attempt)
+{
+    if (attempt->reached)
+        return attempt->outcome == OUTCOME_HUNG;
+    return outcome_is_failure(attempt->outcome);
 }
 
 /* Returns how many GPUs there are. */
@@ -210,69 +256,54 @@ static int64_t examine_gpu(struct examination *exam)
 {
     static struct attempt attempt;
     struct plan plan = plan_control(LIBRARY_DRIVER);
-    struct facts facts = {0};
     attempt_run(&exam->rig, &plan, COMPARE_SECONDS, &attempt);
-    facts_parse(&facts, attempt.facts);
-    int64_t count = fact_value(&facts, FACT_DEVICE_COUNT),
-            capability = fact_value(&facts, FACT_GPU_CAPABILITY);
+    facts_parse(&exam->gpu, attempt.facts);
+    int64_t count = fact_value(&exam->gpu, FACT_DEVICE_COUNT);
     if (exam->rig.device == 0)
-        check_driver(exam, &plan, &attempt, &facts);
-    if (count > 0 || exam->rig.device > 0)
-        check_gpu(exam, &plan, &attempt, &facts);
-    facts_free(&facts);
-    /* Each library would only fail, or wait, in the same place. */
-    if (attempt.reached ? attempt.outcome == OUTCOME_HUNG : outcome_is_failure(attempt.outcome))
-        return count;
-    check_library(exam, LIBRARY_CUDART, "runtime", "a copy");
-    check_library(exam, LIBRARY_CUBLAS, "cublas", "a small GEMM");
-    check_library(exam, LIBRARY_CUBLASLT, "cublaslt", "a small GEMM");
-    check_library(exam, LIBRARY_CUDNN, "cudnn", "a small convolution");
-    if (capability > 0) {
-        check_support(exam, capability);
-        list_defects(exam, capability);
+        check_driver(exam, &plan, &attempt);
+    if (count > 0 || exam->rig.device > 0) {
+        check_gpu(exam, &plan, &attempt);
+        check_memory(exam);
     }
+    if (!stops_every_library(&attempt))
+        check_libraries(exam);
+    facts_free(&exam->gpu);
     return count;
-}
-
-static const struct check *first_failure(const struct examination *exam)
-{
-    for (const struct check *check = exam->checks; check < exam->checks + exam->count; check++)
-        if (check->result == FAILED)
-            return check;
-    return NULL;
 }
 
 static void print_text(const struct examination *exam)
 {
-    static const char *const labels[] = {"ok", "skipped", "FAILED"};
-    static struct verdict verdict;
-    const struct check *failure = first_failure(exam);
-    if (failure) {
-        verdict_of_cause(failure->cause, &verdict);
-        print_line(stdout, "cutriage: %s [%s: %s]", verdict_headline(&verdict), cause_class(verdict.cause),
-                   cause_name(verdict.cause));
-    } else {
+    static const char *const labels[] = {[PASSED] = "ok", [SKIPPED] = "skipped"};
+    const struct verdict *verdict = &exam->verdict;
+    if (exam->has_failed)
+        print_line(stdout, "cutriage: %s [%s: %s]", verdict_headline(verdict), cause_class(verdict->cause),
+                   cause_name(verdict->cause));
+    else
         puts("cutriage: no check failed, for the libraries on the loader's path");
+    for (const struct check *check = exam->checks; check < exam->checks + exam->count; check++) {
+        if (check->result == FAILED)
+            print_line(stdout, "  %-8s %s [%s]", "FAILED", check->text, cause_name(check->cause));
+        else
+            print_line(stdout, "  %-8s %s", labels[check->result], check->text);
     }
-    for (const struct check *check = exam->checks; check < exam->checks + exam->count; check++)
-        print_line(stdout, "  %-8s %s%s%s%s", labels[check->result], check->text,
-                   check->result == FAILED ? " [" : "",
-                   check->result == FAILED ? cause_name(check->cause) : "",
-                   check->result == FAILED ? "]" : "");
-    for (size_t i = 0; i < verdict.advice.count; i++)
-        print_line(stdout, "  %-8s %s", i ? "" : "try", verdict.advice.items[i].text);
+    for (size_t i = 0; i < verdict->advice.count; i++)
+        print_line(stdout, "  %-8s %s", i ? "" : "try", verdict->advice.items[i].text);
+}
+
+static json_t *json_check(const struct check *check)
+{
+    const char *cause = check->result == FAILED ? cause_name(check->cause) : NULL;
+    json_t *device = check->device < 0 ? json_null() : json_integer(check->device);
+    return must(json_pack("{s:s, s:o, s:b, s:o, s:b, s:o}", "id", check->id, "text", json_text(check->text), "passed",
+                          check->result != FAILED, "cause", json_text(cause), "skipped", check->result == SKIPPED,
+                          "device", device));
 }
 
 static void print_json(const struct examination *exam)
 {
     json_t *checks = must(json_array());
     for (const struct check *check = exam->checks; check < exam->checks + exam->count; check++)
-        json_array_append_new(checks,
-                              json_pack("{s:s, s:o, s:b, s:o, s:b, s:o}", "id", check->id, "text",
-                                        json_text(check->text), "passed", check->result != FAILED, "cause",
-                                        json_text(check->result == FAILED ? cause_name(check->cause) : NULL),
-                                        "skipped", check->result == SKIPPED, "device",
-                                        check->device < 0 ? json_null() : json_integer(check->device)));
+        json_array_append_new(checks, json_check(check));
     json_print(stdout, must(json_pack("{s:i, s:o}", "format", JSON_FORMAT, "checks", checks)), false);
 }
 
@@ -287,8 +318,10 @@ static int doctor(int count, char **arguments)
     bool as_json = false;
     const char *timeout = NULL;
     for (int option; (option = next_option(&doctor_command, count, arguments, options, false)) != -1;) {
-        as_json |= option == 'j';
-        timeout = option == 't' ? optarg : timeout;
+        if (option == 'j')
+            as_json = true;
+        else if (option == 't')
+            timeout = optarg;
     }
     if (optind < count)
         return complain("doctor takes no argument; see `cutriage doctor --help`");
@@ -298,10 +331,12 @@ static int doctor(int count, char **arguments)
     int64_t gpus = examine_gpu(&exam);
     while (++exam.rig.device < gpus && exam.rig.device < GPUS_MAX)
         examine_gpu(&exam);
-    (as_json ? print_json : print_text)(&exam);
-    int status = first_failure(&exam) ? EXIT_FOUND_FAILURE : EXIT_DONE;
+    if (as_json)
+        print_json(&exam);
+    else
+        print_text(&exam);
     free(exam.checks);
-    return status;
+    return exam.has_failed ? EXIT_FOUND_FAILURE : EXIT_DONE;
 }
 
 const struct command doctor_command = {

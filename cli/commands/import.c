@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "cli/import/formats.h"
-#include "cli/import/leads.h"
 #include "cli/import/output.h"
 
 static bool read_file(struct reading *reading, const char *path)
@@ -66,7 +65,6 @@ static int import(int count, char **arguments)
     for (int i = optind; i < count; i++)
         unread += !read_file(&reading, arguments[i]);
     if (unread < count - optind) {
-        leads_find(&reading);
         (as_json ? import_print_json : import_print_text)(&reading);
     }
     return unread ? EXIT_BAD_INPUT : EXIT_DONE;

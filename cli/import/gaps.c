@@ -1,4 +1,5 @@
 #include "cli/import/leads.h"
+#include "verdict/analysis/versions.h"
 
 static const struct {
     enum assumption assumption;
@@ -21,7 +22,7 @@ static void add_version_gaps(const struct reading *reading, struct notes *gaps)
         note_add(
             gaps, "cuda",
             "whether the framework uses the CUDA %s that is installed, or brings its own: give --cuda VERSION",
-            version_text(reading->versions[PART_TOOLKIT]).text);
+            versions_text(reading->versions[PART_TOOLKIT]).string);
     else if (!reading->bases[PART_TOOLKIT])
         note_add(gaps, "cuda", "the CUDA version that the framework uses%s: give --cuda VERSION",
                  reading->bases[PART_DRIVER_CUDA]
@@ -35,10 +36,13 @@ void leads_add_gaps(const struct reading *reading, struct notes *gaps)
     bool lacks_status = false, lacks_sizes = false;
     for (const struct failure *failure = reading->failures;
          failure < reading->failures + reading->failure_count; failure++) {
-        assumed |= failure->spec[0] ? failure->assumed : 0;
-        lacks_status |= failure->standing == STANDING_FAILED && !failure->status.name;
-        lacks_sizes |= failure->standing != STANDING_RETRIED && !failure->spec[0] &&
-                       (failure->kind || !failure->api.text[0]);
+        bool may_have_sizes = failure->kind != CALL_OTHER || !failure->api.text[0];
+        if (failure->spec[0])
+            assumed |= failure->assumed;
+        else if (may_have_sizes && failure->standing != STANDING_RETRIED)
+            lacks_sizes = true;
+        if (failure->standing == STANDING_FAILED && !failure->status.name && !failure->signal)
+            lacks_status = true;
     }
     if (lacks_status)
         note_add(gaps, "status",

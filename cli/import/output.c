@@ -9,9 +9,12 @@
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
+#include "verdict/analysis/versions.h"
+#include "verdict/text/causes.h"
 
 #define FAILURES_SHOWN 8
 #define LAYERS_SHOWN 4
+#define LEADS_EXPLAINED 5
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
 
 static const struct {
@@ -34,35 +37,46 @@ static const struct {
     [STANDING_LAYER] = {"layer", NULL},
 };
 
-/* A driver's parts have two digits: 525.60.13, 535.54.03. */
-static struct word part_text(const struct reading *reading, enum part part)
+static struct version_text part_text(const struct reading *reading, enum part part)
 {
     struct version version = reading->versions[part];
-    struct word word = version_text(version);
-    if (part == PART_DRIVER && version.minor >= 0)
-        snprintf(word.text, sizeof word.text, version.patch < 0 ? "%d.%02d" : "%d.%02d.%02d", version.major,
-                 version.minor, version.patch);
-    return word;
+    return part == PART_DRIVER ? versions_driver_text(version) : versions_text(version);
+}
+
+static void name_call(struct text *text, const struct failure *failure)
+{
+    static const char *const kinds[] = {[CALL_OTHER] = "call",
+                                        [CALL_GEMM] = "product",
+                                        [CALL_CONV] = "convolution",
+                                        [CALL_COPY] = "copy",
+                                        [CALL_LAUNCH] = "launch"};
+    const char *library = failure->library == LIBRARY_CUDART ? "CUDA" : library_title(failure->library);
+    if (failure->api.text[0])
+        text_add(text, failure->api.text);
+    else
+        text_printf(text, "a %s %s", library, kinds[failure->kind]);
+}
+
+/* TensorFlow stores matrices by rows, and so gives cuBLAS the operands of a product the other way round. */
+static bool has_swapped_sizes(const struct failure *failure)
+{
+    bool is_tensorflows = failure->framework && strcmp(failure->framework, "TensorFlow") == 0;
+    return is_tensorflows && failure->kind == CALL_GEMM && !strstr(failure->spec, "vector");
 }
 
 static void put_failure(FILE *out, const struct reading *reading, const struct failure *failure)
 {
-    static const char *const kinds[] = {
-        [CALL_GEMM] = "product", [CALL_CONV] = "convolution", [CALL_COPY] = "copy"};
     char buffer[512];
     struct text text = TEXT_OVER(buffer);
     const char *label = "call";
     int64_t number = failure_status_number(reading, failure);
-    if (failure->api.text[0])
-        text_add(&text, failure->api.text);
-    else
-        text_printf(&text, "a %s %s",
-                    failure->library == LIBRARY_CUDART ? "CUDA" : library_title(failure->library),
-                    failure->kind ? kinds[failure->kind] : "call");
+    name_call(&text, failure);
     if (failure->status.name)
         text_printf(&text, " -> %s", failure->status.name);
     if (number)
         text_printf(&text, " (%" PRId64 ")", number);
+    if (failure->signal)
+        text_printf(&text, " -> signal %d", failure->signal);
     if (failure->type && !failure->spec[0])
         text_printf(&text, ", %s", type_name(failure->type));
     if (failure->place.text[0])
@@ -70,13 +84,9 @@ static void put_failure(FILE *out, const struct reading *reading, const struct f
     screen_row(out, &label, "%s", buffer);
     if (standings[failure->standing].remark)
         screen_row(out, &label, "%s", standings[failure->standing].remark);
-    if (!failure->spec[0])
-        return;
-    screen_row(out, &(const char *){"spec"}, "%s%s", failure->spec,
-               failure->kind == CALL_GEMM && strcmp(failure->framework, "TensorFlow") == 0 &&
-                       !strstr(failure->spec, "vector")
-                   ? "   (in cuBLAS's terms: TensorFlow's m is its n)"
-                   : "");
+    if (failure->spec[0])
+        screen_row(out, &(const char *){"spec"}, "%s%s", failure->spec,
+                   has_swapped_sizes(failure) ? "   (in cuBLAS's terms: TensorFlow's m is its n)" : "");
 }
 
 static void put_failures(FILE *out, const struct reading *reading)
@@ -103,44 +113,60 @@ static void put_versions(FILE *out, const struct reading *reading)
     for (enum part part = 0; part < PART_COUNT; part++)
         if (reading->bases[part])
             text_printf(&text, "%s%s %s", text.length ? ", " : "", parts[part].title,
-                        part_text(reading, part).text);
+                        part_text(reading, part).string);
     if (text.length)
         screen_row(out, &(const char *){"stack"}, "%s", buffer);
 }
 
-static void put_headline(FILE *out, const struct reading *reading)
+static void put_headline(FILE *out, const struct reading *reading, const struct leads *leads)
 {
-    const struct lead *first = reading->leads;
-    if (reading->lead_count && first->confidence == LIKELY)
-        print_line(out, "cutriage: %s [%s: %s, likely, from the text alone]",
-                   verdict_headline(&(struct verdict){.cause = first->cause}), cause_class(first->cause),
-                   cause_name(first->cause));
-    else if (reading->has_only_warnings)
+    const struct lead *first = leads->items;
+    if (leads->count && first->confidence == LIKELY)
+        print_line(out, "cutriage: %s [%s: %s, likely, from the text alone]", cause_text(first->cause)->headline,
+                   cause_class(first->cause), cause_name(first->cause));
+    else if (leads->has_only_warnings)
         print_line(out, "cutriage: the text shows only warnings, after which the framework went on");
-    else if (reading->lead_count || reading->failure_count > reading->layer_count)
-        print_line(out, "cutriage: the text shows a failure, but not its cause%s",
-                   reading->lead_count ? "; these are the leads" : "");
+    else if (leads->count)
+        print_line(out, "cutriage: the text shows a failure, but not its cause; these are the leads");
+    else if (reading->failure_count > reading->layer_count)
+        print_line(out, "cutriage: the text shows a failure, but not its cause");
     else
         print_line(out, "cutriage: no cuBLAS, cuDNN or CUDA error was recognised in the text");
 }
 
+static void put_leads(FILE *out, const struct leads *leads)
+{
+    char buffer[NOTE_SIZE * 2];
+    struct text rest = TEXT_OVER(buffer);
+    const char *label = "leads";
+    for (size_t i = 0; i < leads->count; i++) {
+        const struct lead *lead = &leads->items[i];
+        if (i < LEADS_EXPLAINED || lead->confidence == LIKELY)
+            screen_row(out, &label, "%s (%s): %s", cause_name(lead->cause), confidence_name(lead->confidence),
+                       lead->because);
+        else
+            text_printf(&rest, "%s%s", rest.length ? ", " : "", cause_name(lead->cause));
+    }
+    if (rest.length)
+        screen_row(out, &label, "not ruled out either: %s", buffer);
+}
+
 static void put_all(FILE *out, const struct reading *reading)
 {
-    put_headline(out, reading);
+    struct leads leads;
+    leads_find(reading, &leads);
+    put_headline(out, reading, &leads);
     put_failures(out, reading);
-    const char *label = "leads";
-    for (const struct lead *lead = reading->leads; lead < reading->leads + reading->lead_count; lead++)
-        screen_row(out, &label, "%s (%s): %s", cause_name(lead->cause), confidence_name(lead->confidence),
-                   lead->because);
+    put_leads(out, &leads);
     put_versions(out, reading);
-    if (!reading->failure_count && !reading->lead_count)
+    if (!reading->failure_count && !leads.count)
         return;
     struct notes gaps = {0};
     leads_add_gaps(reading, &gaps);
-    screen_notes(out, "untold", &gaps);
-    label = "next";
-    if (reading->lead_count)
-        screen_row(out, &label, "cutriage explain %s", cause_name(reading->leads[0].cause));
+    screen_notes(out, "missing", &gaps);
+    const char *label = "next";
+    if (leads.count)
+        screen_row(out, &label, "cutriage explain %s", cause_name(leads.items[0].cause));
     for (size_t i = 0; i < reading->failure_count - reading->layer_count; i++)
         if (reading->failures[i].spec[0]) {
             screen_row(out, &label, "cutriage replay '%s'", reading->failures[i].spec);
@@ -194,7 +220,7 @@ static json_t *json_versions(const struct reading *reading)
     SET(json, "gpu", json_unless_empty(reading->gpu));
     SET(json, "capability", reading->capability ? json_integer(reading->capability) : json_null());
     for (enum part part = 0; part < PART_COUNT; part++)
-        SET(json, parts[part].key, json_text(reading->bases[part] ? part_text(reading, part).text : NULL));
+        SET(json, parts[part].key, json_text(reading->bases[part] ? part_text(reading, part).string : NULL));
     return json;
 }
 
@@ -204,7 +230,9 @@ void import_print_json(const struct reading *reading)
     for (const struct failure *failure = reading->failures;
          failure < reading->failures + reading->failure_count; failure++)
         json_array_append_new(failure->spec[0] ? calls : shapeless, json_failure(reading, failure));
-    for (const struct lead *lead = reading->leads; lead < reading->leads + reading->lead_count; lead++)
+    struct leads found;
+    leads_find(reading, &found);
+    for (const struct lead *lead = found.items; lead < found.items + found.count; lead++)
         json_array_append_new(leads,
                               json_pack("{s:s, s:o, s:s, s:s}", "cause", cause_name(lead->cause), "because",
                                         json_text(lead->because), "class", cause_class(lead->cause),

@@ -160,24 +160,6 @@ void reading_message(struct reading *reading, enum message_kind kind, const char
     text_copy(message->details[1], MESSAGE_DETAIL_SIZE, second);
 }
 
-void reading_lead(struct reading *reading, enum cause cause, enum confidence confidence, const char *format,
-                  ...)
-{
-    struct lead *lead = reading->leads;
-    while (lead < reading->leads + reading->lead_count && lead->cause != cause)
-        lead++;
-    bool is_new = lead == reading->leads + reading->lead_count;
-    if (is_new ? reading->lead_count == LEADS_MAX : lead->confidence >= confidence)
-        return;
-    reading->lead_count += is_new;
-    lead->cause = cause;
-    lead->confidence = confidence;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(lead->because, sizeof lead->because, format, arguments);
-    va_end(arguments);
-}
-
 void reading_version(struct reading *reading, enum part part, struct version version, enum basis basis)
 {
     const struct version *known = &reading->versions[part];

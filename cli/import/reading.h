@@ -10,7 +10,6 @@
 #define FAILURES_MAX 256
 #define LAYERS_MAX 128
 #define XIDS_MAX 16
-#define LEADS_MAX 32
 #define IMPORTED_SPEC_SIZE 512
 
 struct word {
@@ -51,12 +50,6 @@ struct failure {
     uint64_t order;
 };
 
-struct lead {
-    enum cause cause;
-    enum confidence confidence;
-    char because[NOTE_SIZE / 2];
-};
-
 enum part { PART_TOOLKIT, PART_CUBLAS, PART_CUDNN, PART_DRIVER, PART_DRIVER_CUDA, PART_COUNT };
 
 /* A more direct word on a version replaces a less direct one. */
@@ -75,10 +68,6 @@ struct reading {
     int64_t xids[XIDS_MAX]; /* the same for the errors in the kernel's log */
     size_t xid_count;
     bool uses_memory_pools; /* the text names cudaMallocAsync or a relative */
-
-    struct lead leads[LEADS_MAX];
-    size_t lead_count;
-    bool has_only_warnings; /* set with the leads: the framework got past every failure */
 
     char gpu[64];
     int64_t capability;
@@ -102,9 +91,6 @@ void reading_message(struct reading *reading, enum message_kind kind, const char
 /* Closes the open failures, as at the end of a file. */
 void reading_close(struct reading *reading);
 
-/* One lead for each cause: the first of the surest. */
-void reading_lead(struct reading *reading, enum cause cause, enum confidence confidence, const char *format,
-                  ...) __attribute__((format(printf, 4, 5)));
 void reading_version(struct reading *reading, enum part part, struct version version, enum basis basis);
 
 /* As a value, to pass straight to a printf: version_text(v).text */

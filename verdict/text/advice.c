@@ -75,9 +75,3 @@ void add_advice(const struct triage *triage)
 {
     advise(triage->verdict, triage->facts, true);
 }
-
-void verdict_of_cause(enum cause cause, struct verdict *verdict)
-{
-    *verdict = (struct verdict){.cause = cause};
-    verdict_advise(verdict, &(struct facts){0});
-}
