@@ -68,7 +68,7 @@ static void add_toolkit_libraries(const struct examination *exam, struct log *lo
     }
 }
 
-static void add_facts(const struct examination *exam, const struct attempt *attempt, struct facts *facts)
+static void add_facts(const struct examination *exam, const struct plan *plan, const struct attempt *attempt, struct facts *facts)
 {
     static const enum fact of_the_gpu[] = {FACT_FREE_MEMORY, FACT_TOTAL_MEMORY};
     char buffer[4 * sizeof attempt->detail];
@@ -79,7 +79,8 @@ static void add_facts(const struct examination *exam, const struct attempt *atte
     for (size_t i = 0; i < COUNT_OF(of_the_gpu); i++)
         if (!fact_text(facts, of_the_gpu[i]) && fact_text(&exam->gpu, of_the_gpu[i]))
             fact_add(&lines, of_the_gpu[i], fact_value(&exam->gpu, of_the_gpu[i]));
-    if (attempt->outcome == OUTCOME_NOT_RUN && !attempt->library.path[0] && !attempt->function[0])
+    bool lacks_its_library = plan->entry->library != LIBRARY_DRIVER && !attempt->library.path[0];
+    if (attempt->outcome == OUTCOME_NOT_RUN && lacks_its_library)
         fact_add_text(&lines, FACT_LOAD_ERROR, attempt->detail);
     facts_parse(facts, buffer);
 }
@@ -90,7 +91,7 @@ static void fail_by_attempt(struct examination *exam, struct check *check, const
     struct verdict verdict;
     struct incident *incident = must(attempt_as_incident(plan, attempt, true));
     add_toolkit_libraries(exam, &incident->log);
-    add_facts(exam, attempt, &incident->facts);
+    add_facts(exam, plan, attempt, &incident->facts);
     judge_control_call(incident, &verdict);
     fail(exam, check, &verdict);
     incident_free(incident);

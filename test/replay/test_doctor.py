@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.paths import TOOLKIT
+from harness.jobs import simulated
+from harness.paths import CUTRIAGE, TOOLKIT
 
 STUB = TOOLKIT / "lib" / "stubs" / "libcuda.so"
 
@@ -27,7 +28,11 @@ def failures(outcome):
         ("--fail cuDevicePrimaryCtxRetain:46", {"gpu": "device-busy"}),
         ("--other-process 15G", {"memory": "held-by-other-process"}),
         ("--cuda 9.2 --gpu sm_86", {"toolkit-fits-gpu": "toolkit-too-old-for-gpu"}),
-        ("--gpu sm_70", {"toolkit-fits-gpu": "gpu-too-old-for-toolkit"}),
+        ("--gpu sm_70 --cudnn 9.10", {"toolkit-fits-gpu": "gpu-too-old-for-toolkit"}),
+        ("--gpu sm_70 --cuda 12.9 --cudnn 9.11", {"cudnn-fits-gpu": "gpu-too-old-for-toolkit"}),
+        ("--gpu sm_86 --cuda 11.0 --cudnn 8", {}),
+        ("--fail cuDevicePrimaryCtxRetain:2", {"gpu": "held-by-other-process"}),
+        ("--fail cublasCreate_v2:3", {"cublas": "unknown"}),
         ("--corrupt cublasSgemm", {"cublas": "wrong-result"}),
         ("--fail cudnnConvolutionForward:EXECUTION_FAILED", {"cudnn": "library-failure"}),
         ("--hang cublasSgemm", {"cublas": "library-failure"}),
@@ -43,6 +48,13 @@ def test_a_driver_that_is_too_old(bench):
     text = bench.cutriage("doctor", "--driver 12.4").stdout
     assert "driver-too-old" in text.splitlines()[0]
     assert "update the NVIDIA driver" in text
+
+
+def test_a_library_that_does_not_load(site):
+    (site.folder / "libcudnn.so.9").write_bytes(b"not a library" * 100)
+    path = f'LD_LIBRARY_PATH="{site.folder}:$LD_LIBRARY_PATH" exec "$0" doctor --json'
+    outcome = site.run(simulated(["sh", "-c", path, str(CUTRIAGE)]))
+    assert failures(outcome) == {"cudnn": "missing-sublibrary"}
 
 
 @pytest.mark.parametrize("cause", ["no-driver", "stub-driver"])
