@@ -68,7 +68,8 @@ static void add_toolkit_libraries(const struct examination *exam, struct log *lo
     }
 }
 
-static void add_facts(const struct examination *exam, const struct plan *plan, const struct attempt *attempt, struct facts *facts)
+static void add_facts(const struct examination *exam, const struct plan *plan, const struct attempt *attempt,
+                      struct facts *facts)
 {
     static const enum fact of_the_gpu[] = {FACT_FREE_MEMORY, FACT_TOTAL_MEMORY};
     char buffer[4 * sizeof attempt->detail];
@@ -102,7 +103,8 @@ static void check_driver(struct examination *exam, const struct plan *plan, cons
     char buffer[NOTE_SIZE];
     struct text text = TEXT_OVER(buffer);
     const struct library_entry *driver = &attempt->driver;
-    int64_t cuda = fact_value(&exam->gpu, FACT_DRIVER_CUDA), count = fact_value(&exam->gpu, FACT_DEVICE_COUNT);
+    int64_t cuda = fact_value(&exam->gpu, FACT_DRIVER_CUDA),
+            count = fact_value(&exam->gpu, FACT_DEVICE_COUNT);
     if (driver->path[0]) {
         text_add(&text, "driver");
         if (driver->version[0])
@@ -144,15 +146,15 @@ static void check_memory(struct examination *exam)
         return;
     struct verdict verdict;
     bool is_full = judge_free_memory(&exam->gpu, &verdict);
-    struct check *check =
-        add_check(exam, "memory", "%s of %s is free%s", size_text(fact_value(&exam->gpu, FACT_FREE_MEMORY)).string,
-                  size_text(total).string, is_full ? ": other processes hold the rest" : "");
+    struct check *check = add_check(
+        exam, "memory", "%s of %s is free%s", size_text(fact_value(&exam->gpu, FACT_FREE_MEMORY)).string,
+        size_text(total).string, is_full ? ": other processes hold the rest" : "");
     if (is_full)
         fail(exam, check, &verdict);
 }
 
-static void describe_library(struct text *text, enum library_kind kind, const char *work, const struct plan *plan,
-                             const struct attempt *attempt)
+static void describe_library(struct text *text, enum library_kind kind, const char *work,
+                             const struct plan *plan, const struct attempt *attempt)
 {
     const struct library_entry *library = &attempt->library;
     if (!library->path[0] && attempt->outcome != OUTCOME_NO_GPU) {
@@ -184,7 +186,8 @@ static void check_library(struct examination *exam, enum library_kind kind, cons
     char buffer[NOTE_SIZE * 2];
     struct text text = TEXT_OVER(buffer);
     if (attempt.lacks_library)
-        text_printf(&text, "%s is not on the loader's path; a framework may bring its own", library_title(kind));
+        text_printf(&text, "%s is not on the loader's path; a framework may bring its own",
+                    library_title(kind));
     else
         describe_library(&text, kind, work, &plan, &attempt);
     struct check *check = add_check(exam, id, "%s", buffer);
@@ -203,7 +206,8 @@ static void check_support(struct examination *exam, int64_t capability, enum pai
 {
     struct installation installation = {
         .capability = capability,
-        .toolkit = versions_toolkit_of(version_found(exam, LIBRARY_CUBLAS), version_found(exam, LIBRARY_CUDART)),
+        .toolkit =
+            versions_toolkit_of(version_found(exam, LIBRARY_CUBLAS), version_found(exam, LIBRARY_CUDART)),
         .cudnn = version_found(exam, LIBRARY_CUDNN),
     };
     struct support support = support_of(&installation, pairing);
@@ -295,9 +299,9 @@ static json_t *json_check(const struct check *check)
 {
     const char *cause = check->result == FAILED ? cause_name(check->cause) : NULL;
     json_t *device = check->device < 0 ? json_null() : json_integer(check->device);
-    return must(json_pack("{s:s, s:o, s:b, s:o, s:b, s:o}", "id", check->id, "text", json_text(check->text), "passed",
-                          check->result != FAILED, "cause", json_text(cause), "skipped", check->result == SKIPPED,
-                          "device", device));
+    return must(json_pack("{s:s, s:o, s:b, s:o, s:b, s:o}", "id", check->id, "text", json_text(check->text),
+                          "passed", check->result != FAILED, "cause", json_text(cause), "skipped",
+                          check->result == SKIPPED, "device", device));
 }
 
 static void print_json(const struct examination *exam)

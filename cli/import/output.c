@@ -122,8 +122,8 @@ static void put_headline(FILE *out, const struct reading *reading, const struct 
 {
     const struct lead *first = leads->items;
     if (leads->count && first->confidence == LIKELY)
-        print_line(out, "cutriage: %s [%s: %s, likely, from the text alone]", cause_text(first->cause)->headline,
-                   cause_class(first->cause), cause_name(first->cause));
+        print_line(out, "cutriage: %s [%s: %s, likely, from the text alone]",
+                   cause_text(first->cause)->headline, cause_class(first->cause), cause_name(first->cause));
     else if (leads->has_only_warnings)
         print_line(out, "cutriage: the text shows only warnings, after which the framework went on");
     else if (leads->count)

@@ -51,7 +51,8 @@ def test_a_driver_that_is_too_old(bench):
 
 
 def test_a_library_that_does_not_load(site):
-    (site.folder / "libcudnn.so.9").write_bytes(b"not a library" * 100)
+    for major in (7, 8, 9):
+        (site.folder / f"libcudnn.so.{major}").write_bytes(b"not a library" * 100)
     path = f'LD_LIBRARY_PATH="{site.folder}:$LD_LIBRARY_PATH" exec "$0" doctor --json'
     outcome = site.run(simulated(["sh", "-c", path, str(CUTRIAGE)]))
     assert failures(outcome) == {"cudnn": "missing-sublibrary"}

@@ -64,15 +64,16 @@ def contradictions(printed, incident, sim):
     if cause not in doctors and (cause in OF_THE_INSTALLATION or (doctors and incident["class"] == "driver")):
         yield f"run says {cause}, and doctor {doctors}"
 
-    # A call that succeeded, or never returned, leaves no error text.
-    errors = [printed, as_a_framework_says(call)] if call["status"] else []
+    # A call that succeeded, or never returned, leaves no error text. A job may print one that offers no lead.
+    errors = [as_a_framework_says(call)] if call["status"] else []
+    if leads(printed):
+        errors.append(printed)
     for error in errors:
-        for text in (error, error + versions_text(sim)):
-            found = set(leads(text))
-            if cause != "unknown" and cause not in found and (found or error != printed):
-                yield f"run says {cause}, and import of {text!r} says {found}"
-        if not doctors & OF_VERSIONS <= found:
-            yield f"doctor says {doctors}, and import of {text!r} says {found}"
+        alone, with_versions = set(leads(error)), set(leads(error + versions_text(sim)))
+        if cause != "unknown" and cause not in alone & with_versions:
+            yield f"run says {cause}, and import of {error!r} says {alone}, or with versions {with_versions}"
+        if not doctors & OF_VERSIONS <= with_versions:
+            yield f"doctor says {doctors}, and import of {error!r} with versions says {with_versions}"
 
 
 @pytest.mark.parametrize("scenario", FAILING, ids=lambda row: row.name)

@@ -34,7 +34,8 @@ static bool toolkit_rules_out(const struct text_facts *text, const struct defect
            version_compare(toolkit, defect->before) > 0;
 }
 
-/* A defect needs a version that fits, or else a specific trigger and nothing against it. Likely needs both. */
+/* A defect needs a version that fits, or else a specific trigger and nothing against it. Likely needs both.
+ */
 static void weigh_defect(struct leads *leads, const struct text_facts *text, const struct text_call *call,
                          const struct defect *defect, bool is_telling)
 {

@@ -99,8 +99,8 @@ static void lead_by_type(struct leads *leads, const struct text_facts *text, con
 }
 
 /* The call may have failed or been refused, so only what would be likely then is worth a lead. */
-static void lead_without_status(struct leads *leads, const struct text_facts *text, const struct text_call *call,
-                                enum confidence most)
+static void lead_without_status(struct leads *leads, const struct text_facts *text,
+                                const struct text_call *call, enum confidence most)
 {
     struct verdict verdict;
     judge_as_incident(text, call, STATUS_NOT_TOLD, &verdict);

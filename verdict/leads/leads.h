@@ -1,5 +1,5 @@
-/* The judge, for a job of which only error text is left. A text shows little, so the result is a ranked list of
- * causes, of which none is more than likely. */
+/* The judge, for a job of which only error text is left. A text shows little, so the result is a ranked list
+ * of causes, of which none is more than likely. */
 #ifndef VERDICT_LEADS_LEADS_H
 #define VERDICT_LEADS_LEADS_H
 

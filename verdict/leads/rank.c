@@ -1,5 +1,5 @@
-/* The order of a text's leads: what it says outright, what the rules conclude, and then, if nothing is likely,
- * what they could not rule out. */
+/* The order of a text's leads: what it says outright, what the rules conclude, and then, if nothing is
+ * likely, what they could not rule out. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,7 +65,8 @@ static bool has_real_failure(const struct text_facts *text)
     return false;
 }
 
-/* The kernel's log covers every job on the machine, so beside a failed call another program's fault is possible. */
+/* The kernel's log covers every job on the machine, so beside a failed call another program's fault is
+ * possible. */
 static void lead_by_xid(struct leads *leads, const struct text_facts *text, const struct xid *xid)
 {
     const char *const says = "the kernel's log has Xid %d: %s";
@@ -74,8 +75,8 @@ static void lead_by_xid(struct leads *leads, const struct text_facts *text, cons
     else if (xid->blame == XID_FIRMWARE)
         lead_add(leads, CAUSE_HARDWARE_FAULT, POSSIBLE, says, xid->number, xid->meaning);
     else if (xid->number == XID_BAD_ADDRESS)
-        lead_add(leads, CAUSE_EARLIER_MEMORY_FAULT, has_real_failure(text) ? POSSIBLE : LIKELY, says, xid->number,
-                 xid->meaning);
+        lead_add(leads, CAUSE_EARLIER_MEMORY_FAULT, has_real_failure(text) ? POSSIBLE : LIKELY, says,
+                 xid->number, xid->meaning);
     else if (xid->blame == XID_APPLICATION)
         lead_add(leads, CAUSE_EARLIER_KERNEL_FAULT, POSSIBLE, says, xid->number, xid->meaning);
 }
@@ -134,8 +135,8 @@ static void lead_by_call(struct leads *leads, const struct text_facts *text, con
 {
     if (call->signal) {
         lead_by_defects(leads, text, call);
-        lead_add(leads, CAUSE_LIBRARY_FAILURE, POSSIBLE, "the process died of signal %d inside %s", call->signal,
-                 library_title(call->library));
+        lead_add(leads, CAUSE_LIBRARY_FAILURE, POSSIBLE, "the process died of signal %d inside %s",
+                 call->signal, library_title(call->library));
         return;
     }
     if (call->status.name)
@@ -155,14 +156,16 @@ static void lead_by_call(struct leads *leads, const struct text_facts *text, con
 }
 
 /* What a status of the call's kind has turned out to be in other reports. */
-static void offer_usual_causes(struct leads *leads, const struct text_facts *text, const struct text_call *call)
+static void offer_usual_causes(struct leads *leads, const struct text_facts *text,
+                               const struct text_call *call)
 {
     bool is_cublas = call->library == LIBRARY_CUBLAS || call->library == LIBRARY_CUBLASLT;
     bool is_bad_value = call->status.name && call->status.meaning == MEANING_BAD_VALUE;
     if (is_cublas && is_bad_value && strcmp(call->framework, "PyTorch") == 0)
-        lead_add(leads, CAUSE_MIXED_LIBRARIES, POSSIBLE,
-                 "PyTorch checks the sizes before it calls cuBLAS, which gives this status on sound calls when "
-                 "its parts come from two installations");
+        lead_add(
+            leads, CAUSE_MIXED_LIBRARIES, POSSIBLE,
+            "PyTorch checks the sizes before it calls cuBLAS, which gives this status on sound calls when "
+            "its parts come from two installations");
     struct candidates candidates = text_call_candidates(call);
     for (size_t i = candidates.own_count; i < candidates.count; i++)
         offer(leads, text, call, &candidates.items[i]);

@@ -1,5 +1,5 @@
-/* Causes that can give a call's status, but that the rest of the text speaks against. Where the text has what a
- * rule needs, that rule has had its turn: it gave a lead of its own, or its cause does not hold. */
+/* Causes that can give a call's status, but that the rest of the text speaks against. Where the text has what
+ * a rule needs, that rule has had its turn: it gave a lead of its own, or its cause does not hold. */
 #include "verdict/leads/inside.h"
 #include "verdict/rules/rules.h"
 #include "verdict/tables/tables.h"
@@ -22,13 +22,19 @@ static bool gpu_may_be_dropped(const struct text_facts *text, const struct text_
         return !text->installation.capability;
     if (generation->last_toolkit.value && !knows_toolkit(text))
         return true;
-    return call->library == LIBRARY_CUDNN && generation->last_cudnn.value && !is_compared(text, CUDNN_WITH_GPU);
+    return call->library == LIBRARY_CUDNN && generation->last_cudnn.value &&
+           !is_compared(text, CUDNN_WITH_GPU);
 }
 
-/* A text that names no function may be about any. */
+/* Only a computation of another kind is known not to be about one of this kind: a query may be about any. */
 static bool may_be(const struct text_call *call, enum call_kind kind)
 {
-    return call->kind == kind || (call->kind == CALL_OTHER && !call->api[0]);
+    if (call->kind != CALL_OTHER)
+        return call->kind == kind;
+    const struct function *function = text_call_function(call);
+    if (!function || function->action == ACTION_BACKEND)
+        return true;
+    return !function_computes(function) && function->class != CLASS_CREATE;
 }
 
 static bool has_exact_sizes(const struct text_call *call)
@@ -61,7 +67,8 @@ static bool may_be_batched(const struct text_call *call)
     if (call->spec[0] && !call->assumes_batch)
         return false;
     const struct function *function = text_call_function(call);
-    bool takes_one_product = function && call->library == LIBRARY_CUBLAS && !function_takes(function, "batch");
+    bool takes_one_product =
+        function && call->library == LIBRARY_CUBLAS && !function_takes(function, "batch");
     return may_be(call, CALL_GEMM) && !takes_one_product;
 }
 
@@ -92,7 +99,7 @@ bool text_rules_out(const struct text_facts *text, const struct text_call *call,
     case CAUSE_ALGORITHM_UNSUPPORTED:
     case CAUSE_WORKSPACE_TOO_SMALL:
         /* cuBLAS itself chooses its algorithm, and brings its own workspace. */
-        return call->library == LIBRARY_CUBLAS && call->api[0];
+        return text_call_makes_handle(call) || (call->library == LIBRARY_CUBLAS && call->api[0]);
     case CAUSE_HOST_POINTER:
     case CAUSE_NULL_POINTER:
     case CAUSE_BAD_HANDLE:
