@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,11 +9,11 @@
 #include "cli/report/sources.h"
 #include "cli/run/launch.h"
 #include "cli/run/next_step.h"
+#include "cli/run/own_logs.h"
 #include "cli/run/stderr_timeout.h"
 #include "cli/run/summary.h"
 #include "record/clock.h"
 #include "record/log/checks.h"
-#include "record/log/protocol.h"
 #include "record/quantity.h"
 
 /* An option sets the variable of the same name. Its place here is its value in getopt, less FIRST_SETTING. */
@@ -37,31 +36,25 @@ static const struct {
 
 enum { FIRST_SETTING = 256 };
 
-static bool read_options(int count, char **arguments, struct ended_job *job, bool *replays, bool *dumps)
+static const struct option own_options[] = {
+    {"json", no_argument, NULL, 'j'},
+    {"coredump", no_argument, NULL, 'c'},
+    {"replay", no_argument, NULL, 'r'},
+    {"help", no_argument, NULL, 'h'},
+};
+
+static bool apply_setting(size_t index)
 {
-    struct option options[COUNT_OF(settings) + 5] = {{"json", no_argument, NULL, 'j'},
-                                                     {"coredump", no_argument, NULL, 'c'},
-                                                     {"replay", no_argument, NULL, 'r'},
-                                                     {"help", no_argument, NULL, 'h'}};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        options[i + 4] =
-            (struct option){settings[i].option, settings[i].takes_value, NULL, FIRST_SETTING + (int)i};
-    for (int option; (option = next_option(&run_command, count, arguments, options, true)) != -1;) {
-        if (option == 'r' || option == 'c') {
-            *(option == 'r' ? replays : dumps) = true;
-            continue;
-        }
-        if (option == 'j') {
-            job->as_json = true;
-            setenv("CUTRIAGE_QUIET", "1", 1);
-            continue;
-        }
-        size_t i = (size_t)(option - FIRST_SETTING);
-        if (settings[i].takes_value && !*optarg)
-            return !complain("--%s needs a value", settings[i].option);
-        setenv(settings[i].variable, settings[i].takes_value ? optarg : "1", 1);
-    }
-    const char *timeout = getenv("CUTRIAGE_TIMEOUT"), *quiet = getenv("CUTRIAGE_QUIET");
+    if (settings[index].takes_value && !*optarg)
+        return !complain("--%s needs a value", settings[index].option);
+    setenv(settings[index].variable, settings[index].takes_value ? optarg : "1", 1);
+    return true;
+}
+
+/* The library cannot refuse a bad value without harming the job, so it is refused here. */
+static bool check_settings(void)
+{
+    const char *timeout = getenv("CUTRIAGE_TIMEOUT");
     if (timeout && *timeout && !seconds_parse(timeout, &(int64_t){0}))
         return !complain("the timeout must be a number of seconds, such as 10 or 0.5, not \"%s\"", timeout);
     const char *keep = getenv("CUTRIAGE_KEEP");
@@ -71,6 +64,31 @@ static bool read_options(int count, char **arguments, struct ended_job *job, boo
     if (verify && *verify && !check_limit_parse(verify, &(uint32_t){0}))
         return !complain("--verify takes how many calls of each shape to check, such as 1, not \"%s\"",
                          verify);
+    return true;
+}
+
+static bool read_options(int count, char **arguments, struct ended_job *job, bool *replays, bool *dumps)
+{
+    struct option options[COUNT_OF(own_options) + COUNT_OF(settings) + 1] = {0};
+    memcpy(options, own_options, sizeof own_options);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        options[COUNT_OF(own_options) + i] =
+            (struct option){settings[i].option, settings[i].takes_value, NULL, FIRST_SETTING + (int)i};
+    for (int option; (option = next_option(&run_command, count, arguments, options, true)) != -1;) {
+        if (option == 'r') {
+            *replays = true;
+        } else if (option == 'c') {
+            *dumps = true;
+        } else if (option == 'j') {
+            job->as_json = true;
+            setenv("CUTRIAGE_QUIET", "1", 1);
+        } else if (!apply_setting((size_t)(option - FIRST_SETTING))) {
+            return false;
+        }
+    }
+    if (!check_settings())
+        return false;
+    const char *quiet = getenv("CUTRIAGE_QUIET");
     job->quiet = quiet && *quiet && strcmp(quiet, "0") != 0;
     return optind < count || !complain("no job was given; try `cutriage run -- python train.py`");
 }
@@ -98,7 +116,7 @@ static void replay_first_incident(const struct ended_job *job)
 {
     char buffer[ERROR_SIZE];
     struct text error = TEXT_OVER(buffer);
-    struct sources own = summary_sources(job);
+    struct sources own = own_logs_find(job, NULL);
     struct replay *replay = replay_new(replay_time_limit(NULL));
     bool is_due = replay_choose_incident(replay, &own) &&
                   (~replay->incident->state.flags & (INCIDENT_QUIET | INCIDENT_RECOVERED));
@@ -118,16 +136,16 @@ static int run(int count, char **arguments)
     bool replays = false, dumps = false;
     if (!read_options(count, arguments, &job, &replays, &dumps))
         return EXIT_BAD_INPUT;
-    char id[24];
-    job.run = hash_mix(hash_mix((uint64_t)job.started, (uint64_t)getpid()), (uintptr_t)id) | 1;
-    snprintf(id, sizeof id, "%" PRIx64, job.run);
-    setenv(RUN_VARIABLE, id, 1);
+    /* Two hosts may share a time and a pid, but hardly a stack address too. 0 would mean no run. */
+    uint64_t id = hash_mix(hash_mix((uint64_t)job.started, (uint64_t)getpid()), (uintptr_t)&job) | 1;
     make_log_folder_absolute();
-    if (dumps && !(job.core_dumps = coredump_enable(job.run)))
+    if (dumps && !(job.core_dumps = coredump_enable(id)))
         return EXIT_BAD_INPUT;
+    job.runs = runs_begin(id);
     job.command = arguments + optind;
     launch_set_preload();
-    if (launch_and_wait(arguments + optind, &job.wait_status)) {
+    if (launch_and_wait(job.command, &job.wait_status)) {
+        runs_collect(&job.runs);
         stderr_timeout_begin(replay_time_limit(NULL));
         replays &= !was_told_to_stop(job.wait_status);
         /* The JSON report is the last line, and has the verdict as the replay left it. */

@@ -14,8 +14,7 @@
 
 #include "cli/cli.h"
 #include "cli/report/sources.h"
-#include "cli/run/signal_probe.h"
-#include "record/clock.h"
+#include "cli/run/relay.h"
 #include "record/log/folders.h"
 
 #define LIBRARY "libcutriage.so"
@@ -24,8 +23,10 @@ static char *find_library(void)
 {
     static const char *const places[] = {LIBRARY, "../lib/" LIBRARY, "../lib64/" LIBRARY};
     char *program = realpath("/proc/self/exe", NULL), *library = NULL;
-    const char *folder = program ? dirname(program) : NULL;
-    for (size_t i = 0; folder && !library && i < COUNT_OF(places); i++) {
+    if (!program)
+        return NULL;
+    const char *folder = dirname(program);
+    for (size_t i = 0; !library && i < COUNT_OF(places); i++) {
         char *candidate = path_join(folder, places[i]);
         library = realpath(candidate, NULL);
         free(candidate);
@@ -53,111 +54,83 @@ static char *with_plain_name(char *library)
     return link;
 }
 
+/* We go first, so that another wrapper of dlsym cannot hide the job's look-ups. A sanitizer insists on that
+ * place itself. */
+static char *add_to_preload(const char *library, const char *existing)
+{
+    if (!existing || !*existing)
+        return must(strdup(library));
+    if (strstr(existing, "libasan") || strstr(existing, "libtsan") || strstr(existing, "libclang_rt."))
+        return format_text("%s:%s", existing, library);
+    return format_text("%s:%s", library, existing);
+}
+
 bool launch_set_preload(void)
 {
     const char *existing = getenv("LD_PRELOAD");
     if (existing && strstr(existing, "libcutriage"))
         return true;
-    char *library = find_library(), *both;
-    library = library ? with_plain_name(library) : NULL;
+    char *library = find_library();
+    if (library)
+        library = with_plain_name(library);
     if (!library)
         return !complain("cannot preload " LIBRARY
                          " from beside this program or ../lib, so the job runs unwatched");
-    /* We go first, so that another wrapper of dlsym cannot hide the job's look-ups. A sanitizer insists on
-     * that place itself. */
-    bool yields = existing && (strstr(existing, "libasan") || strstr(existing, "libtsan") ||
-                               strstr(existing, "libclang_rt."));
-    if (!existing || !*existing)
-        both = strdup(library);
-    else if (asprintf(&both, "%s:%s", yields ? existing : library, yields ? library : existing) < 0)
-        both = NULL;
-    setenv("LD_PRELOAD", must(both), 1);
-    free(both);
+    char *preload = add_to_preload(library, existing);
+    setenv("LD_PRELOAD", preload, 1);
+    free(preload);
     free(library);
     return true;
 }
 
-/* All but those that stop a process, which must stop this one too. */
-static sigset_t signals_to_pass_on(void)
+/* What we were started with, which the job must get in its turn. */
+struct inherited {
+    sigset_t mask;
+    struct sigaction child_action;
+};
+
+static _Noreturn void become_job(char **command, const struct inherited *inherited, int error_pipe)
 {
-    static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU};
-    sigset_t signals;
-    sigfillset(&signals);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        sigdelset(&signals, kept[i]);
-    return signals;
+    /* The only way to pass on a SIGKILL. Whoever sends one wants the GPU back. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigaction(SIGCHLD, &inherited->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+    execvp(command[0], command);
+    int error = errno;
+    _exit(write(error_pipe, &error, sizeof error) < 0);
 }
 
-static void discard_pending(const sigset_t *signals)
+/* Returns why the job could not be started, or 0. */
+static int start_and_relay(char **command, const struct inherited *inherited, int *wait_status)
 {
-    while (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
-        continue;
-}
-
-static bool job_has_it_too(pid_t job, const siginfo_t *signal, struct signal_probe *probe)
-{
-    bool probe_saw_it = signal_probe_saw(probe, signal->si_signo);
-    /* Even with no probe: a terminal signals the whole group, and only a hang-up the leader alone. */
-    if (signal->si_code == SI_KERNEL)
-        return probe_saw_it || signal->si_signo != SIGHUP || getsid(0) != getpid();
-    if (!probe_saw_it || getpgid(job) != getpgrp())
-        return signal->si_pid == job;
-    /* `timeout` signals its child and then the group, and the job would have had the two as one. */
-    sigset_t same;
-    sigemptyset(&same);
-    if (signal->si_signo < SIGRTMIN)
-        sigaddset(&same, signal->si_signo);
-    discard_pending(&same);
-    return true;
-}
-
-static int wait_passing_signals_on(pid_t job, const sigset_t *signals)
-{
-    const struct timespec moment = as_timespec(SECOND / 5);
-    struct signal_probe probe = signal_probe_start();
-    int wait_status;
-    while (waitpid(job, &wait_status, WNOHANG) != job) {
-        siginfo_t signal;
-        if (sigtimedwait(signals, &signal, &moment) < 0)
-            signal_probe_refresh(&probe);
-        else if (signal.si_signo != SIGCHLD && !job_has_it_too(job, &signal, &probe))
-            kill(job, signal.si_signo);
-    }
-    signal_probe_stop(probe);
-    /* They were meant for the job, and would end us before we have told of it. */
-    discard_pending(signals);
-    return wait_status;
+    int error_pipe[2], error = 0;
+    if (pipe2(error_pipe, O_CLOEXEC) != 0)
+        return errno;
+    pid_t job = fork();
+    if (job == 0)
+        become_job(command, inherited, error_pipe[1]);
+    if (job < 0)
+        return errno;
+    close(error_pipe[1]);
+    if (read(error_pipe[0], &error, sizeof error) <= 0)
+        error = 0;
+    close(error_pipe[0]);
+    *wait_status = relay_until_job_ends(job);
+    return error;
 }
 
 bool launch_and_wait(char **command, int *wait_status)
 {
-    sigset_t signals = signals_to_pass_on(), mask;
-    struct sigaction child_action;
-    int failure[2], error = 0;
-    sigprocmask(SIG_BLOCK, &signals, &mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
-    pid_t job = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
-    if (job == 0) {
-        /* The only way to pass on a SIGKILL. Whoever sends one wants the GPU back. */
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sigaction(SIGCHLD, &child_action, NULL);
-        sigprocmask(SIG_SETMASK, &mask, NULL);
-        execvp(command[0], command);
-        error = errno;
-        _exit(write(failure[1], &error, sizeof error) < 0);
-    }
-    if (job < 0) {
-        error = errno;
-    } else {
-        close(failure[1]);
-        error = read(failure[0], &error, sizeof error) > 0 ? error : 0;
-        close(failure[0]);
-        *wait_status = wait_passing_signals_on(job, &signals);
-    }
-    /* Our last words must not change the exit status. */
+    struct inherited inherited;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &inherited.mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
+    int error = start_and_relay(command, &inherited, wait_status);
+    /* What we print from here on must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &mask, NULL);
+    sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
     if (!error)
         return true;
     complain("cannot run %s: %s", command[0], strerror(error));

@@ -50,6 +50,12 @@ void signal_probe_stop(struct signal_probe probe)
     close(probe.lifeline);
 }
 
+void signal_probe_forget(struct signal_probe *probe)
+{
+    close(probe->lifeline);
+    probe->pid = 0;
+}
+
 static uint64_t pending_in(pid_t process)
 {
     char line[128];

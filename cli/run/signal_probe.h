@@ -17,6 +17,8 @@ struct signal_probe {
 /* It inherits the caller's blocked signals, and ends when the caller does. */
 struct signal_probe signal_probe_start(void);
 void signal_probe_stop(struct signal_probe probe);
+/* For one that something else has killed, and that the caller has reaped. */
+void signal_probe_forget(struct signal_probe *probe);
 
 /* A pending signal cannot be taken back, so a probe that saw one is replaced. */
 bool signal_probe_saw(struct signal_probe *probe, int signal);

@@ -19,10 +19,10 @@ static ssize_t write_patiently(void *cookie, const char *bytes, size_t size)
 {
     struct outlet *outlet = cookie;
     for (size_t done = 0; done < size && !outlet->is_stuck;) {
-        bool has_room = ppoll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, &outlet->patience, NULL) > 0;
-        ssize_t written =
-            has_room ? write(STDERR_FILENO, bytes + done, size - done < PIPE_BUF ? size - done : PIPE_BUF)
-                     : 0;
+        size_t piece = size - done < PIPE_BUF ? size - done : PIPE_BUF;
+        ssize_t written = 0;
+        if (ppoll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, &outlet->patience, NULL) > 0)
+            written = write(STDERR_FILENO, bytes + done, piece);
         outlet->is_stuck = written <= 0;
         done += (size_t)written;
     }

@@ -2,22 +2,18 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cli/cli.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
 #include "cli/report/findings.h"
-#include "cli/report/rescue.h"
 #include "cli/run/ending.h"
 #include "cli/run/next_step.h"
-#include "record/clock.h"
+#include "cli/run/own_logs.h"
 
 #define LAST_CALLS_SHOWN 8
 #define INCIDENTS_SHOWN 4
-/* A file server's clock may be behind ours. */
-#define CLOCK_SLACK (3600 * SECOND)
 
 static const char *signal_name(int number)
 {
@@ -30,74 +26,6 @@ static const char *signal_name(int number)
     };
 #undef NAME
     return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "a signal";
-}
-
-/* Of the run's processes, the one that most likely ended it: the last to be active of those that failed. */
-struct last_active {
-    size_t source;
-    bool failed;
-    uint64_t tick;
-};
-
-/* The processes that ended without calling exit. */
-struct deaths {
-    size_t count, source;
-};
-
-static bool belongs(const char *folder, const struct ended_job *job, struct last_active *last,
-                    struct deaths *deaths, size_t position)
-{
-    char ignored[8];
-    struct text error = TEXT_OVER(ignored);
-    struct stat status;
-    struct log log;
-    if (stat(folder, &status) != 0 || status.st_mtime < (job->started - CLOCK_SLACK) / SECOND ||
-        !log_open(&log, folder, LOG_SUMMARY, &error))
-        return false;
-    bool is_ours = log.header.identity.run == job->run;
-    bool failed = !log.live && !(log.header.exited && log.header.exit_status == 0);
-    if (is_ours && (failed != last->failed ? failed : log.latest.tick >= last->tick))
-        *last = (struct last_active){position, failed, log.latest.tick};
-    if (is_ours && !log.live && !log.header.exited)
-        *deaths = (struct deaths){deaths->count + 1, position};
-    log_close(&log);
-    return is_ours;
-}
-
-/* A shell in between passes a signal on as 128 more. */
-static int signal_of(int wait_status)
-{
-    int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0;
-    return WIFSIGNALED(wait_status)                 ? WTERMSIG(wait_status)
-           : status > 128 && status <= 128 + SIGSYS ? status - 128
-                                                    : 0;
-}
-
-static struct sources find_own(const struct ended_job *job, struct last_active *last)
-{
-    struct sources all = {0}, own = {0};
-    struct deaths deaths = {0};
-    char *const folders[] = {log_folder_chosen(), log_folder_temporary()};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        sources_add_folder(&all, folders[i]);
-        free(folders[i]);
-    }
-    for (size_t i = 0; i < all.count; i++) {
-        if (!belongs(all.items[i].folder, job, last, &deaths, own.count))
-            continue;
-        rescue_from_memory(all.items[i].folder);
-        APPEND(own.items, own.count)->folder = must(strdup(all.items[i].folder));
-    }
-    sources_free(&all);
-    /* Of several, nothing says which one got the signal. */
-    if (own.items && deaths.count == 1 && signal_of(job->wait_status))
-        ending_record(own.items[deaths.source].folder, signal_of(job->wait_status));
-    return own;
-}
-
-struct sources summary_sources(const struct ended_job *job)
-{
-    return find_own(job, &(struct last_active){0});
 }
 
 static bool is_repeat(const struct logged_call *call)
@@ -207,8 +135,8 @@ static void print_failure(const struct ended_job *job, const struct findings *fi
 
 void summary_print(const struct ended_job *job)
 {
-    struct last_active last = {0};
-    struct sources own = find_own(job, &last);
+    size_t last = 0;
+    struct sources own = own_logs_find(job, &last);
     bool failed = job->wait_status != 0;
     if (job->as_json || !job->quiet) {
         struct findings findings = {.as_json = job->as_json};
@@ -220,7 +148,7 @@ void summary_print(const struct ended_job *job)
         if (!failed && !job->as_json)
             print_recoveries(&findings);
         if (failed && !job->as_json)
-            print_failure(job, &findings, own.count ? &own.items[last.source] : NULL);
+            print_failure(job, &findings, own.count ? &own.items[last] : NULL);
         bool has_dump = job->core_dumps && !job->as_json && coredump_tell(stderr, job->core_dumps);
         if (failed && !job->as_json && !has_dump && findings.count && *findings.entries[0].next_command)
             next_step_tell(stderr, findings.entries[0].next_command, job->command);

@@ -6,18 +6,16 @@
 #include <stdint.h>
 
 #include "cli/report/sources.h"
+#include "cli/run/nested.h"
 
 struct ended_job {
-    uint64_t run;
+    struct runs runs;
     int64_t started; /* nanoseconds since 1970 */
     char **command;
     char *core_dumps; /* a pattern; null unless they were asked for */
     int wait_status;
     bool quiet, as_json;
 };
-
-/* The processes that it started. */
-struct sources summary_sources(const struct ended_job *job);
 
 void summary_print(const struct ended_job *job);
 
