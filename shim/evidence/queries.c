@@ -76,8 +76,12 @@ static void ask_uuid(struct queries *queries)
     char buffer[48];
     struct text uuid = TEXT_OVER(buffer);
     text_add(&uuid, "GPU");
-    for (size_t i = 0; i < sizeof bytes; i++)
-        text_printf(&uuid, "%s%02x", i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
+    /* As nvidia-smi prints it. */
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
+            text_add(&uuid, "-");
+        text_printf(&uuid, "%02x", bytes[i]);
+    }
     fact_add_text(&queries->facts, FACT_GPU_UUID, buffer);
 }
 
@@ -199,6 +203,13 @@ static bool ask_owner(struct queries *queries, uint64_t address, struct owner *o
            ASK(cuPointerGetAttributes, COUNT_OF(attributes) - 1, attributes, values, address) == CODE_SUCCESS;
 }
 
+static const char *memory_name(const struct owner *owner)
+{
+    if (owner->managed)
+        return "managed";
+    return owner->type == CU_MEMORYTYPE_HOST ? "pinned" : "device";
+}
+
 static void ask_operand(struct queries *queries, enum operand operand)
 {
     struct owner owner;
@@ -210,8 +221,7 @@ static void ask_operand(struct queries *queries, enum operand operand)
         fact_add_text_at(&queries->facts, FACT_OPERAND_MEMORY, operand, readable ? "host" : "nothing");
         return;
     }
-    const char *memory = owner.managed ? "managed" : owner.type == CU_MEMORYTYPE_HOST ? "pinned" : "device";
-    fact_add_text_at(&queries->facts, FACT_OPERAND_MEMORY, operand, memory);
+    fact_add_text_at(&queries->facts, FACT_OPERAND_MEMORY, operand, memory_name(&owner));
     if (owner.device >= 0)
         fact_add_at(&queries->facts, FACT_OPERAND_DEVICE, operand, owner.device);
     ask_extent(queries, operand);

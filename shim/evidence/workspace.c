@@ -2,6 +2,7 @@
 
 #include "record/call/validate.h"
 #include "shim/bind/objects.h"
+#include "shim/host/io.h"
 
 static const struct {
     const char *name;
@@ -41,6 +42,28 @@ static void take_arguments(struct workspace_query *query, const struct event *ev
         query->arguments[i] = event_word(event, roles[i]);
 }
 
+static void prepare_for_cudnn(struct workspace_query *query, const struct event *event,
+                              const struct call *call)
+{
+    typeof(cudnn_queries[0]) *row = &cudnn_queries[call->conv.direction];
+    const enum role roles[] = {ROLE_HANDLE,          row->first,  row->second,
+                               ROLE_CONV_DESCRIPTOR, row->result, ROLE_ALGO};
+    take_arguments(query, event, roles, COUNT_OF(roles));
+    query->name = row->name;
+}
+
+static void prepare_for_lt(struct workspace_query *query, const struct event *event)
+{
+    const enum role roles[] = {ROLE_HANDLE,   ROLE_OBJECT,   ROLE_A_LAYOUT,
+                               ROLE_B_LAYOUT, ROLE_C_LAYOUT, ROLE_D_LAYOUT};
+    /* The call may have failed before the library looked at the algorithm, so the pointer may be wild. */
+    if (!memory_read(query->algorithm, event_word(event, ROLE_PARAMETERS), sizeof query->algorithm))
+        return;
+    take_arguments(query, event, roles, COUNT_OF(roles));
+    query->name = "cublasLtMatmulAlgoCheck";
+    query->is_lt = true;
+}
+
 void workspace_prepare(struct workspace_query *query, const struct event *event, const struct call *call)
 {
     struct violation violation;
@@ -48,31 +71,34 @@ void workspace_prepare(struct workspace_query *query, const struct event *event,
     if (!event_has(event, ROLE_WORKSPACE_BYTES) || !event->handle || call->unmodelled[0] ||
         !call_validate(call, &violation))
         return;
-    if (call->kind == CALL_CONV) {
-        typeof(cudnn_queries[0]) *row = &cudnn_queries[call->conv.direction];
-        const enum role roles[] = {ROLE_HANDLE,          row->first,  row->second,
-                                   ROLE_CONV_DESCRIPTOR, row->result, ROLE_ALGO};
-        take_arguments(query, event, roles, COUNT_OF(roles));
-        query->name = row->name;
-    } else if (call->kind == CALL_GEMM && event_word(event, ROLE_PARAMETERS)) {
-        const enum role roles[] = {ROLE_HANDLE,   ROLE_OBJECT,   ROLE_A_LAYOUT,  ROLE_B_LAYOUT,
-                                   ROLE_C_LAYOUT, ROLE_D_LAYOUT, ROLE_PARAMETERS};
-        take_arguments(query, event, roles, COUNT_OF(roles));
-        query->name = "cublasLtMatmulAlgoCheck";
-        query->is_lt = true;
-    }
+    if (call->kind == CALL_CONV)
+        prepare_for_cudnn(query, event, call);
+    else if (call->kind == CALL_GEMM)
+        prepare_for_lt(query, event);
     if (query->name)
         objects_visit(find_beside, &(struct search){query, (uintptr_t)event->site->target});
 }
 
-int64_t workspace_ask(const struct workspace_query *query)
+static int64_t ask_cudnn(const struct workspace_query *query)
+{
+    const uint64_t *a = query->arguments;
+    uint64_t bytes = 0;
+    int (*get_size)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, int, uint64_t *) = query->function;
+    int status = get_size(a[0], a[1], a[2], a[3], a[4], (int)a[5], &bytes);
+    return status ? -1 : clamp_to_int64(bytes);
+}
+
+static int64_t ask_lt(const struct workspace_query *query)
 {
     const uint64_t *a = query->arguments;
     struct lt_result result = {0};
-    int (*ask_cudnn)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, int, uint64_t *) = query->function;
-    int (*ask_lt)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, struct lt_result *) =
-        query->function;
-    int status = query->is_lt ? ask_lt(a[0], a[1], a[2], a[3], a[4], a[5], a[6], &result)
-                              : ask_cudnn(a[0], a[1], a[2], a[3], a[4], (int)a[5], &result.workspace);
+    int (*check)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, const void *,
+                 struct lt_result *) = query->function;
+    int status = check(a[0], a[1], a[2], a[3], a[4], a[5], query->algorithm, &result);
     return status ? -1 : clamp_to_int64(result.workspace);
+}
+
+int64_t workspace_ask(const struct workspace_query *query)
+{
+    return query->is_lt ? ask_lt(query) : ask_cudnn(query);
 }

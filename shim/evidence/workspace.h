@@ -8,7 +8,8 @@ struct workspace_query {
     const char *name;
     void *function; /* null if there is nothing to ask */
     bool is_lt;
-    uint64_t arguments[7];
+    uint64_t arguments[6];
+    uint64_t algorithm[8]; /* a copy of the job's cublasLtMatmulAlgo_t */
 };
 
 /* On the thread that failed. */

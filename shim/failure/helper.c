@@ -17,6 +17,8 @@
 #include "shim/modes/verify.h"
 #include "shim/recorder/mapping.h"
 
+#define VARIABLES_MAX 65536
+
 struct session {
     struct process *process;
     struct inquiry *inquiry;
@@ -24,6 +26,7 @@ struct session {
     int64_t deadline;
     char program[PATH_MAX], library[PATH_MAX], milliseconds[24];
     char buffer[REQUEST_MAX_SIZE];
+    char *environment[VARIABLES_MAX + 1]; /* the job's, without its preloads */
 };
 
 static void note_library_path(const struct objects *objects, void *context)
@@ -56,17 +59,36 @@ static bool find_program(struct session *session)
            (realpath(session->library, session->buffer) && find_beside(session, session->buffer));
 }
 
-static char **environment_without_preload(void)
+/* Read through the kernel, since another thread's setenv may free the list or a variable meanwhile. */
+static bool may_pass_on(const struct memory_reader *memory, const char *variable)
 {
-    char **variables = environ;
-    size_t count = 0, kept = 0;
-    while (variables && variables[count])
-        count++;
-    char **copy = calloc(count + 1, sizeof *copy);
-    for (size_t i = 0; copy && i < count && variables[i]; i++)
-        if (!text_starts_with(variables[i], "LD_PRELOAD=") && !text_starts_with(variables[i], "LD_AUDIT="))
-            copy[kept++] = variables[i];
-    return copy;
+    static const char *const withheld[] = {"LD_PRELOAD=", "LD_AUDIT="};
+    char start[16] = "";
+    if (!memory_reader_copy(memory, start, (uintptr_t)variable, 1))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(withheld) && start[0] == 'L'; i++) {
+        size_t length = strlen(withheld[i]);
+        if (memory_reader_copy(memory, start, (uintptr_t)variable, length) &&
+            memcmp(start, withheld[i], length) == 0)
+            return false;
+    }
+    return true;
+}
+
+static void copy_environment(struct session *session)
+{
+    struct memory_reader memory;
+    if (!memory_reader_open(&memory))
+        return;
+    size_t kept = 0;
+    char *variable;
+    for (uintptr_t at = (uintptr_t)environ; kept < VARIABLES_MAX; at += sizeof variable) {
+        if (!memory_reader_copy(&memory, (void *)&variable, at, sizeof variable) || !variable)
+            break;
+        if (may_pass_on(&memory, variable))
+            session->environment[kept++] = variable;
+    }
+    memory_reader_close(&memory);
 }
 
 static bool transfer(const struct session *session, void *bytes, size_t size, bool sending)
@@ -80,26 +102,36 @@ static bool transfer(const struct session *session, void *bytes, size_t size, bo
                                 : recv(session->socket, at, size - done, MSG_DONTWAIT);
         if (moved == 0 || (moved < 0 && errno != EAGAIN && errno != EINTR))
             return false;
-        done += moved > 0 ? (size_t)moved : 0;
+        if (moved > 0)
+            done += (size_t)moved;
     }
     return true;
 }
 
+/* Null if the memory cannot be read. */
+static const void *read_memory(struct session *session, const struct request *request)
+{
+    if (request->kind == REQUEST_READ_HOST)
+        return memory_read(session->buffer, request->address, request->size) ? session->buffer : NULL;
+    if (!session->inquiry)
+        return NULL;
+    /* A read that hangs must leave the helper time to give its verdict. */
+    int64_t deadline = clock_now() + time_left(session->deadline) / 2;
+    const void *data = inquiry_read(session->inquiry, request->address, request->size, deadline);
+    const struct verification *verification = session->process->verification;
+    if (!data || request->kind != REQUEST_READ_DEVICE || !verification)
+        return data;
+    memcpy(session->buffer, data, request->size);
+    return keep_restore(&verification->keep, request->address, session->buffer, request->size);
+}
+
 static bool answer_read(struct session *session, const struct request *request)
 {
-    const void *data = NULL;
-    /* A read that hangs must leave the helper time to give its verdict. */
-    int64_t read_deadline = clock_now() + time_left(session->deadline) / 2;
-    if (request->kind == REQUEST_READ_HOST)
-        data = memory_read(session->buffer, request->address, request->size) ? session->buffer : NULL;
-    else if (session->inquiry)
-        data = inquiry_read(session->inquiry, request->address, request->size, read_deadline);
-    if (data && request->kind == REQUEST_READ_DEVICE && session->process->verification)
-        data = keep_restore(&session->process->verification->keep, request->address,
-                            memcpy(session->buffer, data, request->size), request->size);
+    const void *data = read_memory(session, request);
     char found = (char)(data != NULL);
-    return transfer(session, &found, 1, true) &&
-           (!data || transfer(session, (void *)data, request->size, true));
+    if (!transfer(session, &found, 1, true))
+        return false;
+    return !data || transfer(session, (void *)data, request->size, true);
 }
 
 static bool answer_print(struct session *session, const struct request *request)
@@ -121,25 +153,35 @@ static bool take_check(struct session *session, const struct request *request)
     return true;
 }
 
+static bool answer(struct session *session, const struct request *request)
+{
+    switch (request->kind) {
+    case REQUEST_PRINT:
+        return answer_print(session, request);
+    case REQUEST_CHECKED:
+        return take_check(session, request);
+    default:
+        return answer_read(session, request);
+    }
+}
+
+/* True if the helper said that it was done. */
 static bool serve(struct session *session)
 {
     struct request request;
     while (transfer(session, &request, sizeof request, false) && request.size <= REQUEST_MAX_SIZE) {
         if (request.kind >= REQUEST_DONE)
             return request.kind == REQUEST_DONE;
-        if (!(request.kind == REQUEST_PRINT     ? answer_print(session, &request)
-              : request.kind == REQUEST_CHECKED ? take_check(session, &request)
-                                                : answer_read(session, &request)))
+        if (!answer(session, &request))
             return false;
     }
     return false;
 }
 
-static bool run(struct session *session, const char *mode, const char *folder, char *const *environment)
+static bool run(struct session *session, const char *mode, const char *folder)
 {
     int ends[2];
-    if (!environment || !find_program(session) ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!find_program(session) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     session->socket = descriptor_lift(ends[0]);
     int far_end = descriptor_lift(ends[1]);
@@ -148,9 +190,9 @@ static bool run(struct session *session, const char *mode, const char *folder, c
     const char *const arguments[] = {session->program, HELPER_COMMAND,        mode,
                                      folder,           session->milliseconds, NULL};
 
-    bool has_socket = session->socket >= 0 && far_end >= 0;
-    struct child *child =
-        has_socket ? spawn_start((char *const *)arguments, environment, far_end, session->deadline) : NULL;
+    struct child *child = NULL;
+    if (session->socket >= 0 && far_end >= 0)
+        child = spawn_start((char *const *)arguments, session->environment, far_end, session->deadline);
     close(far_end);
     bool done = child && serve(session);
     close(session->socket);
@@ -168,9 +210,8 @@ bool helper_run(struct process *process, const char *mode, const char *folder, s
     session->process = process;
     session->inquiry = inquiry;
     session->deadline = deadline;
-    char **environment = environment_without_preload();
-    bool done = run(session, mode, folder, environment);
-    free(environment);
+    copy_environment(session);
+    bool done = run(session, mode, folder);
     munmap(session, sizeof *session);
     return done;
 }

@@ -4,6 +4,7 @@
 
 #include "record/hash.h"
 #include "record/text.h"
+#include "shim/hooks/readable.h"
 #include "shim/hooks/shadow.h"
 
 #define FIRST_MAJOR_WITH_SCALE_TYPE 11
@@ -54,10 +55,16 @@ static uint64_t fingerprint(const struct lt_descriptor *descriptor, uint64_t add
     return descriptor->own_size ? hash_bytes(0, (const void *)address, descriptor->own_size) : 0;
 }
 
-const struct lt_descriptor *lt_find(enum lt_kind kind, uint64_t address)
+const struct lt_descriptor *lt_find(enum lt_kind kind, const struct event *event, enum role role)
 {
+    uint64_t address = event_word(event, role);
     const struct lt_descriptor *descriptor = shadow_find(&kinds[kind].map, address);
-    return descriptor && descriptor->fingerprint == fingerprint(descriptor, address) ? descriptor : NULL;
+    if (!descriptor || !descriptor->own_size)
+        return descriptor;
+    /* The storage may be gone, and the library may refuse the call without looking at it. */
+    if (!event_readable(event, role, descriptor->own_size))
+        return NULL;
+    return descriptor->fingerprint == fingerprint(descriptor, address) ? descriptor : NULL;
 }
 
 static uint64_t key_term(enum attribute_use use, uint32_t id, int64_t value)

@@ -15,7 +15,7 @@ struct lt_descriptor {
     int64_t values[];     /* by attribute id */
 };
 
-/* Null unless we saw it made. */
-const struct lt_descriptor *lt_find(enum lt_kind kind, uint64_t address);
+/* The call's argument in that role. Null unless we saw it made. */
+const struct lt_descriptor *lt_find(enum lt_kind kind, const struct event *event, enum role role);
 
 #endif

@@ -15,13 +15,13 @@ struct arguments {
 
 static const struct lt_descriptor *find_layout(const struct event *event, enum role role)
 {
-    return lt_find(LT_LAYOUT, event_word(event, role));
+    return lt_find(LT_LAYOUT, event, role);
 }
 
 static struct arguments find_arguments(const struct event *event)
 {
     struct arguments found = {
-        .matmul = lt_find(LT_MATMUL, event_word(event, ROLE_OBJECT)),
+        .matmul = lt_find(LT_MATMUL, event, ROLE_OBJECT),
         .a = find_layout(event, ROLE_A_LAYOUT),
         .b = find_layout(event, ROLE_B_LAYOUT),
         .d = find_layout(event, ROLE_D_LAYOUT),

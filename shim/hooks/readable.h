@@ -9,4 +9,7 @@
  * a system call only for a page off the caller's stack, or for one on it that is new. */
 const void *event_readable(const struct event *event, enum role role, size_t size);
 
+/* Up to its end. It leaves errno alone, and makes a system call for each page. */
+bool string_is_readable(const char *string);
+
 #endif

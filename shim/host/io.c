@@ -39,7 +39,8 @@ static bool write_all(typeof(pwrite) *write_at, int descriptor, const void *byte
         ssize_t written = write_at(descriptor, (const char *)bytes + done, size - done, offset + (off_t)done);
         if (written <= 0 && (written == 0 || errno != EINTR))
             return false;
-        done += written > 0 ? (size_t)written : 0;
+        if (written > 0)
+            done += (size_t)written;
     }
     return true;
 }

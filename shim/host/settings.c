@@ -48,6 +48,7 @@ static void read_text(const char *name, char *buffer, size_t size)
         text_copy(buffer, size, value);
 }
 
+/* Each list is read backwards, so that its first variable has the last word. */
 static void read_job(void)
 {
     for (size_t i = COUNT_OF(job_variables); i-- > 0;) {
@@ -58,8 +59,10 @@ static void read_job(void)
     }
     for (size_t i = COUNT_OF(rank_variables); i-- > 0;) {
         const char *value = variable(rank_variables[i]);
+        if (!value)
+            continue;
         char *end;
-        long rank = value ? strtol(value, &end, 10) : -1;
+        long rank = strtol(value, &end, 10);
         if (rank >= 0 && rank <= INT32_MAX && !*end)
             settings.rank = (int32_t)rank;
     }

@@ -70,9 +70,11 @@ static bool choose_matrices(struct check_order *order, struct inquiry *inquiry, 
     const struct gemm *gemm = &order->call.gemm;
     uint64_t array = order->addresses[OPERAND_C], batch = (uint64_t)gemm->batch, first, last;
     uint64_t size = (uint64_t)saturated_product(gemm_span(gemm, OPERAND_C), type_size(gemm->c.type));
-    uint64_t count = size ? smaller(smaller(batch, KEPT_RANGES_MAX), KEEP_LIMIT / size) : 0;
+    if (!size)
+        return false;
+    uint64_t count = smaller(smaller(batch, KEPT_RANGES_MAX), KEEP_LIMIT / size);
     if (count < smaller(batch, 2)) {
-        if (!size || !read_pointer(inquiry, array, 0, &first, deadline) ||
+        if (!read_pointer(inquiry, array, 0, &first, deadline) ||
             !read_pointer(inquiry, array, batch - 1, &last, deadline))
             return false;
         choose_ends(order, first, last, size);
@@ -80,7 +82,9 @@ static bool choose_matrices(struct check_order *order, struct inquiry *inquiry, 
     }
     order->is_partly_kept = count < batch;
     for (uint64_t i = 0; i < count; i++) {
-        if (!read_pointer(inquiry, array, i < count / 2 ? i : batch - count + i, &first, deadline))
+        /* Half come from each end of the batch. */
+        uint64_t index = i < count / 2 ? i : batch - count + i;
+        if (!read_pointer(inquiry, array, index, &first, deadline))
             return false;
         add_range(order, first, size);
     }

@@ -71,8 +71,12 @@ static void *carry(void *context)
 {
     struct process *process = context;
     do {
-        for (int idle = 0; idle < CARRIER_IDLE_ROUNDS; idle = collect_all(process) ? 0 : idle + 1)
+        for (int idle_rounds = 0; idle_rounds < CARRIER_IDLE_ROUNDS;) {
             pause_for(CARRIER_PERIOD);
+            idle_rounds++;
+            if (collect_all(process))
+                idle_rounds = 0;
+        }
         __atomic_store_n(&process->has_carrier, false, __ATOMIC_SEQ_CST);
     } while (collect_all(process) && claim_carrier(process));
     return NULL;
@@ -120,10 +124,11 @@ static bool succeeded(const char *function, int code)
 /* Asked before every write: a device reset unpins the memory, and a write to it would then be a fault. */
 static bool locate_board(const struct driver *driver, uint32_t *board, uint64_t *address)
 {
-    return driver->cuMemHostGetDevicePointer_v2(address, board, 0) == CODE_SUCCESS ||
-           (succeeded("cuMemHostRegister",
-                      driver->cuMemHostRegister_v2(board, BOARD_SIZE, HOST_REGISTER_PORTABLE_AND_MAPPED)) &&
-            succeeded("cuMemHostGetDevicePointer", driver->cuMemHostGetDevicePointer_v2(address, board, 0)));
+    if (driver->cuMemHostGetDevicePointer_v2(address, board, 0) == CODE_SUCCESS)
+        return true;
+    return succeeded("cuMemHostRegister",
+                     driver->cuMemHostRegister_v2(board, BOARD_SIZE, HOST_REGISTER_PORTABLE_AND_MAPPED)) &&
+           succeeded("cuMemHostGetDevicePointer", driver->cuMemHostGetDevicePointer_v2(address, board, 0));
 }
 
 /* Before Linux 5.9, a page that a fork has shared moves on our next write, and the GPU would go on writing

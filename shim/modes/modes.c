@@ -41,9 +41,10 @@ bool modes_are_on(void)
 /* For a capture that began where we could not see it. A dead context has none. */
 static bool is_capturing(const struct mode_call *call)
 {
+    if (!call->driver->cuStreamIsCapturing)
+        return false;
     int capture = 0;
-    int status = call->driver->cuStreamIsCapturing ? call->driver->cuStreamIsCapturing(call->stream, &capture)
-                                                   : CODE_SUCCESS;
+    int status = call->driver->cuStreamIsCapturing(call->stream, &capture);
     return capture || (status >= CODE_CAPTURE_FIRST && status <= CODE_CAPTURE_LAST);
 }
 

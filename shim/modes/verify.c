@@ -98,9 +98,9 @@ static bool await_stream(const struct mode_call *call, int64_t deadline)
 static struct inquiry *begin_reading(const struct mode_call *call, const struct check_order *order,
                                      int64_t deadline)
 {
-    struct inquiry *inquiry = await_stream(call, deadline) ? inquiry_start(this_thread.process, call->event,
-                                                                           &order->call, order->addresses)
-                                                           : NULL;
+    if (!await_stream(call, deadline))
+        return NULL;
+    struct inquiry *inquiry = inquiry_start(this_thread.process, call->event, &order->call, order->addresses);
     if (!inquiry || inquiry_prepare_reads(inquiry, deadline))
         return inquiry;
     inquiry_end(inquiry);
@@ -112,9 +112,9 @@ static void keep_output(const struct mode_call *call, struct verification *verif
     int64_t start = clock_now(), deadline = start + verification->time_left / 2;
     /* Until the call has accepted the stream, it may be one that the driver would crash on. */
     uint64_t stream = call->event->stream;
-    struct inquiry *inquiry = stream <= STREAM_PER_THREAD || stream_is_live(stream)
-                                  ? begin_reading(call, &verification->order, deadline)
-                                  : NULL;
+    struct inquiry *inquiry = NULL;
+    if (stream <= STREAM_PER_THREAD || stream_is_live(stream))
+        inquiry = begin_reading(call, &verification->order, deadline);
     verification->is_ready = inquiry && keep_take(&verification->keep, inquiry, deadline);
     verification->outcome = verification->is_ready ? CHECK_UNFINISHED : CHECK_UNREADABLE;
     if (inquiry)
@@ -160,12 +160,17 @@ static void before(struct mode_call *call)
  * a broken library has many, and real failures need the room. Returns 0 for no incident. */
 static uint64_t incident_key(struct process *process, enum check outcome)
 {
+    if (outcome == CHECK_OVERFLOWED)
+        return hash_string(0, "overflow");
     if (outcome != CHECK_WRONG)
-        return outcome == CHECK_OVERFLOWED ? hash_string(0, "overflow") : 0;
+        return 0;
     uint64_t key = hash_string(hash_string(0, "wrong"), this_thread.slot->line);
-    for (size_t i = 0; i < COUNT_OF(process->wrong_shapes); i++)
-        if (!process->wrong_shapes[i] || process->wrong_shapes[i] == key)
-            return process->wrong_shapes[i] = key;
+    for (size_t i = 0; i < COUNT_OF(process->wrong_shapes); i++) {
+        if (!process->wrong_shapes[i])
+            process->wrong_shapes[i] = key;
+        if (process->wrong_shapes[i] == key)
+            return key;
+    }
     return 0;
 }
 

@@ -38,6 +38,7 @@ REASONS = {
     "new-epilogue": "unknown-epilogue",
     "tiled+new-epilogue": "unknown-epilogue",
     "on-stack+overwritten": "unknown-descriptor",
+    "on-stack+vanished": "unknown-descriptor",
 }
 
 

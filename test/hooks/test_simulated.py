@@ -52,3 +52,11 @@ def test_layouts_that_contradict_each_other_are_blamed(site):
 def test_a_cublas_handle_is_known_to_cublaslt(site):
     run_simulated(site, "--fail cublasLtMatmul:EXECUTION_FAILED", "lt", "--device", "cublas-handle")
     assert facts(site)["handle"] == "live"
+
+
+def test_an_algorithm_that_the_failed_call_never_read_is_not_read_by_us(site):
+    statuses = run_simulated(
+        site, "--fail cublasLtMatmul:EXECUTION_FAILED", "lt", "--device", "wild-algorithm"
+    )
+    assert statuses == ["13"]
+    assert len(site.incidents()) == 1

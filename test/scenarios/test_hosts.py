@@ -41,7 +41,7 @@ def test_failures_in_gevents_greenlets(site, options):
 
 
 def test_a_failure_in_a_coroutine(steps, site):
-    steps("start fail-in-coroutine=64 gemm")
+    steps("start fail-in-coroutine=12 gemm")
     assert "fail_a_gemm" in callers(site.incidents()[0])
 
 
@@ -113,6 +113,13 @@ def test_the_pages_that_marks_pin_are_kept_from_children(site):
 def test_a_process_that_aborts_on_its_way_out_did_not_exit(steps, site, crash):
     assert steps(f"{crash} start gemm exit=0").status == 134
     assert [process["exit_status"] for process in site.report()["processes"]] == [None]
+
+
+@pytest.mark.parametrize(("kills", "record_only"), [(0, "0"), (1, "1")])
+def test_a_sandbox_that_allows_no_new_process(steps, site, kills, record_only):
+    outcome = steps(f"start forbid-processes={kills} bad-gemm=4 exit=3", CUTRIAGE_RECORD_ONLY=record_only)
+    assert (outcome.status, SGEMM in outcome.stderr) == (3, True)
+    assert "main" in callers(site.incidents()[0])
 
 
 def test_under_valgrind_a_failure_adds_no_error_and_run_gives_its_cause(site):

@@ -22,7 +22,7 @@ def as_a_shell_would(site, script):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(
         command, cwd=site.folder, env=site.environment, preexec_fn=os.setpgrp, **pipes
-    ) as run:  # noqa: PLW1509
+    ) as run:
         try:
             yield run, int(run.stdout.readline())
         finally:

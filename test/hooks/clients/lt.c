@@ -2,6 +2,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 #include "test/hooks/clients/client.h"
 
@@ -82,8 +83,19 @@ static int call(cublasLtMatmulDesc_t matmul, cublasLtMatrixLayout_t *layouts)
                                               layouts[3], NULL, 1, &result, &count);
     void *c = has("no-c") ? NULL : operand(has("own-c") ? 4 : 2);
     return cublasLtMatmul(handle(), matmul, &alpha, operand(0), has("null-layout") ? NULL : layouts[0],
-                          operand(1), layouts[1], &beta, c, layouts[2], operand(2), layouts[3], NULL,
-                          operand(3), has("workspace") ? 1024 : 0, NULL);
+                          operand(1), layouts[1], &beta, c, layouts[2], operand(2), layouts[3],
+                          has("wild-algorithm") ? WILD : NULL, operand(3), has("workspace") ? 1024 : 0, NULL);
+}
+
+/* The job's own storage for a layout, which is unmapped before the call. */
+static cublasLtMatrixLayout_t vanished_layout(void)
+{
+    const size_t size = sizeof(cublasLtMatrixLayoutOpaque_t);
+    void *storage = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MUST(storage == MAP_FAILED);
+    MUST(cublasLtMatrixLayoutInit(storage, CUDA_R_32F, M, K, M));
+    MUST(mprotect(storage, size, PROT_NONE));
+    return storage;
 }
 
 int run_case(void)
@@ -113,6 +125,8 @@ int run_case(void)
     }
     if (has("overwritten"))
         storage[1] = storage[0];
+    if (has("vanished"))
+        layouts[0] = vanished_layout();
 
     int status = call(matmul, layouts);
     for (int i = 0; i < 4 && !on_stack; i++)

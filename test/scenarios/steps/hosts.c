@@ -3,6 +3,9 @@
 #include "test/scenarios/steps/steps.h"
 
 #include <cuda_runtime_api.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -11,6 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -177,6 +182,22 @@ static NOT_INLINED void call_during_wait(int unused)
     puts("the wait ended");
 }
 
+/* A sandbox that allows no new process or thread. With 1 an attempt kills the job, and with 0 it fails. */
+static void forbid_processes(int kills)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, kills ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    require("seccomp",
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
 static void abort_at_exit(int unused)
 {
     (void)unused;
@@ -225,6 +246,7 @@ const struct step host_steps[] = {
     {"cancel-a-wait", cancel_a_wait},
     {"fail-deeper", fail_deeper},
     {"call-during-wait", call_during_wait},
+    {"forbid-processes", forbid_processes},
     {"abort-at-exit", abort_at_exit},
     {"abort-in-destructor", abort_in_destructor},
     {"kept-from-children", say_pages_kept_from_children},
