@@ -103,10 +103,23 @@ void text_printf(struct text *text, const char *format, ...)
     text->length += (size_t)wanted < room ? (size_t)wanted : room - 1;
 }
 
+static bool is_plain(unsigned char byte, bool keep_spaces)
+{
+    return (byte > ' ' && byte < 0x7f && byte != '%') || (byte == ' ' && keep_spaces);
+}
+
+size_t text_escaped_length(const char *string, bool keep_spaces)
+{
+    size_t length = 0;
+    for (const unsigned char *at = (const unsigned char *)string; *at; at++)
+        length += is_plain(*at, keep_spaces) ? 1 : strlen("%XX");
+    return length;
+}
+
 void text_add_escaped(struct text *text, const char *string, bool keep_spaces)
 {
     for (const unsigned char *at = (const unsigned char *)string; *at && !text->truncated; at++) {
-        if ((*at > ' ' && *at < 0x7f && *at != '%') || (*at == ' ' && keep_spaces)) {
+        if (is_plain(*at, keep_spaces)) {
             text_add_char(text, (char)*at);
             continue;
         }

@@ -31,6 +31,7 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
 
 /* Writes '%', controls and bytes above ASCII as %XX, and spaces too unless `keep_spaces`. */
 void text_add_escaped(struct text *text, const char *string, bool keep_spaces);
+size_t text_escaped_length(const char *string, bool keep_spaces);
 /* Undoes text_add_escaped in place. */
 void text_unescape(char *string);
 

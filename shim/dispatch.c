@@ -84,7 +84,6 @@ static __attribute__((noinline)) void catch_up(const struct event *event)
         cuda_note_started();
     libraries_ask_version(event->site, !event->status);
     libraries_publish(this_thread.process->file, &this_thread.process->libraries_seen);
-    ring_anchor(this_thread.file);
     errno = saved_errno;
 }
 
@@ -93,7 +92,7 @@ static inline void count_success(const struct event *event, uint32_t shape)
     struct process *process = this_thread.process;
     bool spilled = shape & SHAPE_SPILLED;
     if (!spilled)
-        ((struct thread_file *)this_thread.file)->counts[shape]++;
+        ring_count_success(shape);
     if (!unlikely(__atomic_load_n(&process->watching, __ATOMIC_RELAXED)))
         return;
     incidents_recover(process, spilled ? function_solves(event->site->function, &this_thread.slot->call)
@@ -125,9 +124,9 @@ call_logged(const struct site *site, const uint64_t *frame, struct mode_call *mo
     bool is_new = shape == SHAPE_NOT_FOUND;
     if (unlikely(is_new))
         shape = shape_add(&event, key);
-    struct record *record = ring_append(&event, shape);
     if (unlikely(sides_are_possible(&event)))
-        sides_keep(&event, record);
+        sides_keep(&event, shape);
+    struct record *record = ring_append(&event, shape);
     if (modes) {
         *modes = (struct mode_call){.event = &event, .record = record, .shape = shape};
         modes_before(modes);

@@ -3,6 +3,7 @@
 #define SHIM_THREAD_H
 
 #include "record/log/format.h"
+#include "record/log/launch_sizes.h"
 #include "shim/arch/arch.h"
 
 #define INNER_FAILURES 4
@@ -33,7 +34,9 @@ struct thread {
     struct slot *slot;
 
     uintptr_t outer_frame; /* of the call that made it busy */
+    /* From cudaConfigureCall, for the cudaLaunch that follows. */
     uint64_t configured_stream;
+    struct launch_sizes configured_sizes;
     uint64_t releasing;
     struct inner_failure inner[INNER_FAILURES]; /* the latest, in a ring */
 };

@@ -225,20 +225,27 @@ void alias_add_text(struct aliases *aliases, struct text *text, const char *stri
         at += add_next(aliases, text, string, at);
 }
 
+void alias_mask_kernel(const struct aliases *aliases, char *name, size_t length)
+{
+    char *first_slash = memchr(name, '/', length), *last_slash = memrchr(name, '/', length);
+    if (first_slash)
+        memset(first_slash, 'x', (size_t)(last_slash - first_slash) + 1);
+    for (char *at = name; at < name + length; at++) {
+        const struct alias *alias = name_at(aliases, name, at);
+        if (alias && at + strlen(alias->name) <= name + length)
+            memset(at, 'x', strlen(alias->name));
+    }
+}
+
 void alias_mask_shape(const struct aliases *aliases, char *line)
 {
     static const char key[] = " kernel=";
     char *kernel = strstr(line, key);
-    /* A ring's spill area may begin with the tail of a line. */
-    char *start = kernel ? kernel + strlen(key) : strchr(line, ' ') ? NULL : line;
-    if (!start)
-        return;
-    char *end = start + strcspn(start, " "), *first = memchr(start, '/', (size_t)(end - start));
-    if (first)
-        memset(first, 'x', (size_t)((char *)memrchr(start, '/', (size_t)(end - start)) - first) + 1);
-    for (char *at = start; at < end; at++) {
-        const struct alias *alias = name_at(aliases, start, at);
-        if (alias && at + strlen(alias->name) <= end)
-            memset(at, 'x', strlen(alias->name));
+    if (kernel) {
+        kernel += strlen(key);
+        alias_mask_kernel(aliases, kernel, strcspn(kernel, " "));
+    } else if (!strchr(line, ' ')) {
+        /* In format 1, the lines beside a ring may begin with the tail of one. */
+        alias_mask_kernel(aliases, line, strlen(line));
     }
 }

@@ -24,7 +24,9 @@ const char *alias_of_job(struct aliases *aliases, const char *job);
 void alias_add_path(struct aliases *aliases, struct text *text, const char *path);
 /* Free text, with its paths, hosts, users and GPU UUIDs replaced. */
 void alias_add_text(struct aliases *aliases, struct text *text, const char *string);
-/* Overwrites the names and paths in a shape line's kernel name, keeping its length. */
+/* Overwrites the names and paths in a kernel's name, keeping its length. */
+void alias_mask_kernel(const struct aliases *aliases, char *name, size_t length);
+/* The same for the kernel of a shape line. */
 void alias_mask_shape(const struct aliases *aliases, char *line);
 
 #endif

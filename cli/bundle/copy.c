@@ -7,16 +7,23 @@
 #include "cli/cli.h"
 #include "probes/machine/symbols.h"
 #include "record/log/facts.h"
-#include "record/log/stored.h"
+#include "record/log/rings.h"
 
 #define SECTION_ALIGNMENT 64
 
-/* A file being rebuilt in memory. A section that is not carried over is left out, so every section of
- * record/log/format.h needs its line below. */
+/* A file, or one ring of it, being rebuilt in memory. A section that is not carried over is left out, so
+ * every section of record/log/format.h needs its line below. */
 struct image {
-    struct stored source;
     char *bytes;
     size_t size;
+};
+
+enum entry_content { CONTENT_PRIVATE, CONTENT_PLAIN, CONTENT_NAME };
+
+static const uint8_t entry_contents[] = {
+#define ENTRY(name, number, content) [number] = CONTENT_##content,
+#include "record/log/entries.def"
+#undef ENTRY
 };
 
 bool copy_write(const struct copying *copying, const char *name, const void *bytes, size_t size)
@@ -31,22 +38,23 @@ bool copy_write(const struct copying *copying, const char *name, const void *byt
     return written;
 }
 
-/* Moves the items in use to the end of the image, and points `section` at them. */
-static bool carry(struct image *image, struct section *section, size_t item_size)
+/* Makes zeroed room for a section at the end of the image, and points `section` at it. */
+static void *add_section(struct image *image, struct section *section, size_t item_size)
 {
-    char *items = stored_read_section(&image->source, section, item_size);
-    if (!items)
-        return false;
     size_t count = section_count(section);
     /* One spare item tells the reader that the section has not wrapped. */
     section->capacity = (uint32_t)count + (count < section->capacity);
     section->offset = (uint32_t)image->size;
     size_t room = (section->capacity * item_size / SECTION_ALIGNMENT + 1) * SECTION_ALIGNMENT;
-    image->bytes = must(realloc(image->bytes, image->size + room));
-    memcpy(memset(image->bytes + image->size, 0, room), items, count * item_size);
     image->size += room;
-    free(items);
-    return true;
+    image->bytes = must(realloc(image->bytes, image->size));
+    return memset(image->bytes + section->offset, 0, room);
+}
+
+static void carry(struct image *image, struct section *section, const void *items, size_t item_size)
+{
+    size_t size = section_count(section) * item_size;
+    memcpy(add_section(image, section, item_size), items, size);
 }
 
 static void mask_lines(const struct aliases *aliases, const struct image *image,
@@ -57,43 +65,85 @@ static void mask_lines(const struct aliases *aliases, const struct image *image,
         alias_mask_shape(aliases, line);
 }
 
-static bool finish(const struct copying *copying, struct image *image, bool good, const char *name,
-                   const void *header, size_t header_size)
+static enum entry_content content_of(enum entry_type type)
 {
-    good = good && copy_write(copying, name, memcpy(image->bytes, header, header_size), image->size);
-    stored_close(&image->source);
-    free(image->bytes);
-    return good;
+    return type < COUNT_OF(entry_contents) ? entry_contents[type] : CONTENT_PRIVATE;
 }
 
-static uint64_t later_of(uint64_t oldest, const struct section *now)
+static bool may_be_shared(enum entry_type type)
 {
-    uint64_t intact = oldest_intact(now->used, now->capacity);
-    return intact > oldest ? intact : oldest;
+    return content_of(type) != CONTENT_PRIVATE;
 }
 
-static bool copy_ring(const struct copying *copying, uint32_t number, uint64_t shape_limit)
+/* Copies the entries that may be shared, with their names masked. Returns how many words they take. */
+static size_t copy_entries(const struct aliases *aliases, struct entries entries, uint64_t *words,
+                           size_t capacity)
 {
-    char name[32];
-    snprintf(name, sizeof name, THREAD_FILE_PREFIX "%u", number);
-    struct thread_header header, later;
-    struct image image = {.size = sizeof header};
-    bool good = stored_open(&image.source, copying->from, name, copying->error) &&
-                stored_read_header(&image.source, &header, sizeof header, THREAD_MAGIC);
-    if (good && header.counts.used > shape_limit)
-        header.counts.used = shape_limit;
-    good = good && carry(&image, &header.ring, sizeof(struct record)) && carry(&image, &header.spill, 1) &&
-           carry(&image, &header.counts, sizeof(uint64_t)) &&
-           stored_read(&image.source, &later, sizeof later, 0);
-    if (good) {
-        /* A live thread has written on meanwhile. */
-        header.oldest = later_of(header.oldest, &later.ring);
-        header.oldest_spilled = later_of(header.oldest_spilled, &later.spill);
-        header.traced = 0; /* a trace has no bound, so only the rings go in */
-        header.file_size = (uint32_t)image.size;
-        mask_lines(copying->aliases, &image, &header.spill);
+    size_t count = entries_filter(entries, may_be_shared, words, capacity);
+    struct entries copied = {words, count};
+    for (struct typed_entry entry; entries_take_last(&copied, &entry);) {
+        if (content_of(entry.type) != CONTENT_NAME || !entry.words)
+            continue;
+        char *name = (char *)(words + copied.count);
+        name[entry.words * sizeof *words - 1] = '\0';
+        alias_mask_kernel(aliases, name, strlen(name));
     }
-    return finish(copying, &image, good, name, &header, sizeof header);
+    return count;
+}
+
+static void carry_entries(const struct aliases *aliases, struct image *image, struct ring *ring)
+{
+    struct thread_header *header = &ring->header;
+    if (ring->spilled_lines) {
+        carry(image, &header->entries, ring->spilled_lines, 1);
+        mask_lines(aliases, image, &header->entries);
+        return;
+    }
+    uint64_t *words = must(calloc(ring->entries.count + 1, sizeof *words));
+    size_t count = copy_entries(aliases, ring->entries, words, ring->entries.count);
+    header->entries = (struct section){.capacity = (uint32_t)count + 1, .used = count};
+    header->oldest_entry = 0;
+    header->entries_margin = 0;
+    carry(image, &header->entries, words, sizeof *words);
+    free(words);
+}
+
+static void write_ring(FILE *out, const struct aliases *aliases, struct ring *ring, uint64_t shape_limit)
+{
+    struct thread_header *header = &ring->header;
+    struct image image = {.size = sizeof *header};
+    if (header->counts.used > shape_limit)
+        header->counts.used = shape_limit;
+    carry(&image, &header->ring, ring->records, sizeof *ring->records);
+    carry_entries(aliases, &image, ring);
+    carry(&image, &header->counts, ring->counts, sizeof *ring->counts);
+    header->traced = 0; /* a trace has no bound, so only the rings go in */
+    header->file_size = (uint32_t)image.size;
+    memcpy(image.bytes, header, sizeof *header);
+    fwrite(image.bytes, 1, image.size, out);
+    free(image.bytes);
+}
+
+static bool copy_rings(const struct copying *copying, const char *name, uint64_t shape_limit)
+{
+    struct image image;
+    FILE *out = must(open_memstream(&image.bytes, &image.size));
+    struct stored file;
+    bool good = stored_open(&file, copying->from, name, copying->error);
+    for (bool has_next = true; good && has_next;) {
+        struct ring ring;
+        good = ring_load(&ring, &file, LOG_WHOLE);
+        has_next = ring.header.has_next;
+        stored_skip(&file, ring.header.file_size);
+        if (good)
+            write_ring(out, copying->aliases, &ring, shape_limit);
+        ring_free(&ring);
+    }
+    stored_close(&file);
+    must(fclose(out) == 0 ? image.bytes : NULL);
+    good = good && copy_write(copying, name, image.bytes, image.size);
+    free(image.bytes);
+    return good;
 }
 
 /* Also wipes whatever lay after the old text's end. */
@@ -134,43 +184,107 @@ static void replace_names(struct aliases *aliases, struct process_header *header
         REWRITE(libraries[i].path, alias_add_path);
         REWRITE(libraries[i].soname, alias_add_path);
     }
-    struct journal_entry *journal = section_items(image->bytes, &header->journal);
-    for (size_t i = 0; i < section_count(&header->journal); i++)
-        REWRITE(journal[i].line, add_shape);
     mask_lines(aliases, image, &header->lines);
+}
+
+static bool carry_section(struct image *image, const struct stored *file, struct section *section,
+                          size_t item_size)
+{
+    char *items = stored_read_section(file, section, item_size);
+    if (!items)
+        return false;
+    carry(image, section, items, item_size);
+    free(items);
+    return true;
+}
+
+/* A table keeps its stored layout. Fields that this release does not know are left as zeros. */
+static void carry_table(struct image *image, struct section *section, size_t stored_size, const void *entries,
+                        size_t known_size)
+{
+    size_t count = section_count(section), common_size = known_size < stored_size ? known_size : stored_size;
+    char *table = add_section(image, section, stored_size);
+    for (size_t i = 0; i < count; i++)
+        memcpy(table + i * stored_size, (const char *)entries + i * known_size, common_size);
+}
+
+static void clean_error(struct aliases *aliases, struct journal_entry *error)
+{
+    REWRITE(error->line, add_shape);
+    uint64_t words[COUNT_OF(error->entries)] = {0};
+    struct entries entries = {error->entries, error->entry_words <= COUNT_OF(words) ? error->entry_words : 0};
+    error->entry_words = (uint32_t)copy_entries(aliases, entries, words, COUNT_OF(words));
+    /* Filtering leaves words of its own past the entries. */
+    memset(error->entries, 0, sizeof error->entries);
+    memcpy(error->entries, words, error->entry_words * sizeof *words);
+}
+
+static bool carry_tables(const struct copying *copying, struct image *image, const struct stored *file,
+                         struct process_header *header, const struct source *source)
+{
+    struct entry_sizes sizes = stored_entry_sizes(header);
+    struct incident_entry *incidents =
+        stored_read_table(file, &header->incidents, sizes.incident, sizeof *incidents);
+    struct journal_entry *journal = NULL;
+    struct ledger_entry *ledger = NULL;
+    if (incidents)
+        journal = stored_read_table(file, &header->journal, sizes.journal, sizeof *journal);
+    if (journal)
+        ledger = stored_read_table(file, &header->ledger, sizes.ledger, sizeof *ledger);
+    bool good = ledger != NULL;
+    if (good) {
+        for (size_t i = 0; i < section_count(&header->incidents); i++)
+            if (!source_includes(source, incidents[i].number))
+                incidents[i] = (struct incident_entry){0};
+        for (size_t i = 0; i < section_count(&header->journal); i++)
+            clean_error(copying->aliases, &journal[i]);
+        carry_table(image, &header->incidents, sizes.incident, incidents, sizeof *incidents);
+        carry_table(image, &header->journal, sizes.journal, journal, sizeof *journal);
+        carry_table(image, &header->ledger, sizes.ledger, ledger, sizeof *ledger);
+    }
+    free(incidents);
+    free(journal);
+    free(ledger);
+    return good;
 }
 
 static bool copy_process(const struct copying *copying, const struct log *log, const struct source *source)
 {
     struct process_header header;
     struct image image = {.size = sizeof header};
-    bool good = stored_open(&image.source, copying->from, PROCESS_FILE, copying->error) &&
-                stored_read_header(&image.source, &header, sizeof header, PROCESS_MAGIC) &&
-                carry(&image, &header.incidents, sizeof(struct incident_entry)) &&
-                carry(&image, &header.libraries, sizeof(struct library_entry)) &&
-                carry(&image, &header.journal, sizeof(struct journal_entry)) &&
-                carry(&image, &header.ledger, sizeof(struct ledger_entry)) &&
-                carry(&image, &header.shapes, sizeof(struct shape_entry)) && carry(&image, &header.lines, 1);
+    struct stored file;
+    bool good = stored_open(&file, copying->from, PROCESS_FILE, copying->error) &&
+                stored_read_header(&file, &header, sizeof header, PROCESS_MAGIC) &&
+                carry_tables(copying, &image, &file, &header, source) &&
+                carry_section(&image, &file, &header.libraries, sizeof(struct library_entry)) &&
+                carry_section(&image, &file, &header.shapes, sizeof(struct shape_entry)) &&
+                carry_section(&image, &file, &header.lines, 1);
+    stored_close(&file);
     if (good) {
-        struct incident_entry *incidents = section_items(image.bytes, &header.incidents);
-        for (size_t i = 0; i < section_count(&header.incidents); i++)
-            if (!source_includes(source, incidents[i].number))
-                incidents[i] = (struct incident_entry){0};
         replace_names(copying->aliases, &header, &image);
         header.identity.flags |= log->live ? PROCESS_COPIED_LIVE : 0;
         header.checksum = identity_checksum(&header.identity);
         header.thread_count = log->header.thread_count;
+        header.has_graphs = log->header.has_graphs;
         header.file_size = (uint32_t)image.size;
+        memcpy(image.bytes, &header, sizeof header);
+        good = copy_write(copying, PROCESS_FILE, image.bytes, image.size);
     }
-    return finish(copying, &image, good, PROCESS_FILE, &header, sizeof header);
+    free(image.bytes);
+    return good;
 }
 
 /* The rings go first, so that the dictionary has every shape that they mention. */
 bool copy_log(const struct copying *copying, const struct log *log, const struct source *source)
 {
-    for (uint32_t i = 0; i < log->header.thread_count; i++)
-        if (!copy_ring(copying, i, log->header.shapes.used))
+    for (uint32_t i = 0; i < log->header.thread_count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, THREAD_FILE_PREFIX "%u", i);
+        if (!copy_rings(copying, name, log->header.shapes.used))
             return false;
+    }
+    if (log->header.has_graphs && !copy_rings(copying, GRAPHS_FILE, 0))
+        return false;
     return copy_process(copying, log, source);
 }
 

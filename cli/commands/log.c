@@ -40,14 +40,6 @@ static bool has_failed(const struct logged_call *call)
     return meaning != MEANING_SUCCESS && meaning != MEANING_PENDING;
 }
 
-static bool ring_still_has(const struct log *log, const struct logged_call *error)
-{
-    for (const struct logged_call *call = log->calls; call < log->calls + log->call_count; call++)
-        if (call->record.tick == error->record.tick && call->record.thread == error->record.thread)
-            return true;
-    return false;
-}
-
 static int by_seq(const void *left, const void *right)
 {
     const struct logged_call *a = left, *b = right;
@@ -61,21 +53,19 @@ static void keep_wanted(struct log *log, const struct choices *choices)
     struct logged_call *wanted = NULL;
     size_t count = 0;
     for (size_t i = 0; choices->failed_only && log->lost_calls && i < log->journal_count; i++)
-        if (!ring_still_has(log, &log->journal[i]))
+        if (!log_find_call(log, &log->journal[i].record))
             *APPEND(wanted, count) = log->journal[i];
     for (size_t i = 0; i < log->call_count; i++)
         if (!choices->failed_only || has_failed(&log->calls[i]))
             *APPEND(wanted, count) = log->calls[i];
     if (count && choices->failed_only)
         qsort(wanted, count, sizeof *wanted, by_seq);
-    log->call_count = count > choices->last ? choices->last : count;
-    free(log->calls);
-    log->calls = must(calloc(log->call_count + 1, sizeof *wanted));
+    size_t kept_count = count > choices->last ? choices->last : count;
+    struct logged_call *kept = must(calloc(kept_count + 1, sizeof *kept));
     if (wanted)
-        memcpy(log->calls, wanted + count - log->call_count, log->call_count * sizeof *wanted);
+        memcpy(kept, wanted + count - kept_count, kept_count * sizeof *kept);
     free(wanted);
-    free(log->ledger);
-    log->ledger = NULL;
+    must(log_keep_only(log, kept, kept_count) ? kept : NULL);
 }
 
 static void add_lines(struct lines *lines, struct log *log, size_t process, const struct choices *choices)

@@ -103,7 +103,7 @@ void describe_shape(struct text *text, const struct logged_call *call)
     else if (model.kind == CALL_COPY)
         describe_copy(text, &model.copy);
     else if (model.kind == CALL_LAUNCH)
-        describe_kernel(text, model.kernel);
+        describe_kernel(text, call->shape->kernel ?: model.kernel);
     else if (model.bytes || call_class(call) == CLASS_ALLOCATE)
         text_add_size(text, model.bytes ? model.bytes : clamp_to_int64(call->record.operands[OPERAND_B]));
 }

@@ -7,6 +7,7 @@
 #include "cli/render/safe.h"
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
+#include "record/log/launch_sizes.h"
 #include "verdict/analysis/versions.h"
 
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
@@ -44,6 +45,22 @@ static json_t *json_dims(const struct tensor *tensor)
     return dims;
 }
 
+static json_t *json_dim3(const uint32_t dims[3])
+{
+    return json_pack("[I, I, I]", (json_int_t)dims[0], (json_int_t)dims[1], (json_int_t)dims[2]);
+}
+
+static void add_launch(json_t *json, const struct logged_call *call, const char *kernel)
+{
+    SET(json, "kernel", json_text(kernel));
+    SET(json, "kernel_demangled", json_demangled(kernel));
+    struct launch_sizes sizes;
+    bool is_known = launch_sizes_read(call->entries, &sizes);
+    SET(json, "grid", is_known ? json_dim3(sizes.grid) : json_null());
+    SET(json, "block", is_known ? json_dim3(sizes.block) : json_null());
+    SET(json, "shared_bytes", is_known ? json_count(sizes.shared_bytes) : json_null());
+}
+
 static void add_sizes(json_t *json, const struct logged_call *call)
 {
     struct call model;
@@ -60,8 +77,7 @@ static void add_sizes(json_t *json, const struct logged_call *call)
     } else if (model.kind == CALL_COPY) {
         SET(json, "bytes", json_integer(copy_bytes(&model.copy)));
     } else if (model.kind == CALL_LAUNCH) {
-        SET(json, "kernel", json_text(model.kernel));
-        SET(json, "kernel_demangled", json_demangled(model.kernel));
+        add_launch(json, call, call->shape->kernel ?: model.kernel);
     } else if (model.bytes || call_class(call) == CLASS_ALLOCATE) {
         SET(json, "bytes",
             json_count(model.bytes ? (uint64_t)model.bytes : call->record.operands[OPERAND_B]));

@@ -15,10 +15,9 @@
 
 static void add_work(struct text *text, const char *state, const struct logged_call *call)
 {
-    struct call model;
-    shape_model(call->shape, &model);
+    const struct shape *shape = call->shape;
     text_add(text, state);
-    demangle(text, model.kind == CALL_LAUNCH ? model.kernel : call->shape->api, NAME_SHORT, NAME_SHOWN);
+    demangle(text, shape->kind == CALL_LAUNCH ? shape->kernel : shape->api, NAME_SHORT, NAME_SHOWN);
     text_printf(text, " (call %" PRIu64 ")", call->seq);
 }
 

@@ -34,9 +34,12 @@ static bool remove_file(int from, int to, const char *name)
 }
 
 /* The process file goes last, since it says how many rings there are. */
-static bool for_each_file(bool (*act)(int from, int to, const char *name), int from, int to, uint32_t threads)
+static bool for_each_file(bool (*act)(int from, int to, const char *name), int from, int to,
+                          const struct process_header *header)
 {
-    for (uint32_t i = 0; i < threads; i++) {
+    if (header->has_graphs && !act(from, to, GRAPHS_FILE))
+        return false;
+    for (uint32_t i = 0; i < header->thread_count; i++) {
         char name[32];
         snprintf(name, sizeof name, THREAD_FILE_PREFIX "%u", i);
         if (!act(from, to, name))
@@ -56,9 +59,8 @@ void rescue_from_memory(const char *folder)
     }
     int from = open(memory, O_PATH | O_DIRECTORY | O_CLOEXEC),
         to = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    uint32_t threads = log.header.thread_count;
-    if (!log.live && for_each_file(copy_file, from, to, threads) && unlinkat(to, ELSEWHERE_FILE, 0) == 0 &&
-        for_each_file(remove_file, from, to, threads))
+    if (!log.live && for_each_file(copy_file, from, to, &log.header) &&
+        unlinkat(to, ELSEWHERE_FILE, 0) == 0 && for_each_file(remove_file, from, to, &log.header))
         rmdir(memory);
     close(from);
     close(to);

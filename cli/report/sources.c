@@ -218,7 +218,8 @@ static bool add_path(struct sources *sources, char *path)
     if (!S_ISDIR(status.st_mode)) {
         const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
         bool is_ours = strcmp(name, PROCESS_FILE) == 0 || strcmp(name, FACTS_FILE) == 0 ||
-                       strcmp(name, REPORT_FILE) == 0 || text_starts_with(name, THREAD_FILE_PREFIX);
+                       strcmp(name, REPORT_FILE) == 0 || strcmp(name, GRAPHS_FILE) == 0 ||
+                       text_starts_with(name, THREAD_FILE_PREFIX);
         if (!is_ours)
             return add_bundle(sources, path, "");
         path = dirname(path);

@@ -50,7 +50,7 @@ void host_pointers_probe(struct text *facts, const struct incident *incident,
         calls++;
         try_addresses(&survey, call->record.operands, RECORD_OPERANDS);
         struct sides sides;
-        if (sides_find(&incident->facts, call->record.tick, &sides))
+        if (sides_read(call->entries, &sides))
             try_addresses(&survey, sides.addresses, SIDE_COUNT);
     }
 }

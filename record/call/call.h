@@ -1,6 +1,7 @@
 /* The call model: what a call computes, however its entry point spelled it.
  * Every number is an int64_t so that tables can address the fields alike. The model is stored as a
- * SPEC (spec.h), never as this struct, so its layout and its enum values are free to change. */
+ * SPEC (spec.h) or packed (record/log/packed_shape.h), never as this struct. So its layout is free to
+ * change, but its enums can only grow at their ends. */
 #ifndef RECORD_CALL_CALL_H
 #define RECORD_CALL_CALL_H
 
@@ -141,8 +142,8 @@ struct call {
         struct gemm gemm;
         struct conv conv;
         struct copy copy;
-        char kernel[KERNEL_NAME_SIZE];
-        int64_t bytes; /* CALL_OTHER: the size of an allocation that failed, else 0 */
+        char kernel[KERNEL_NAME_SIZE]; /* the start of its name; a log's shape has all of it */
+        int64_t bytes;                 /* CALL_OTHER: the size of an allocation that failed, else 0 */
     };
 };
 

@@ -123,23 +123,3 @@ bool fact_is(const struct facts *facts, enum fact fact, const char *value)
 {
     return fact_is_at(facts, fact, 0, value);
 }
-
-void fact_add_words_at(struct text *lines, enum fact fact, int index, const uint64_t *words, int count)
-{
-    char buffer[FACT_WORDS_MAX * sizeof "0123456789abcdef"];
-    struct text value = TEXT_OVER(buffer);
-    for (int i = 0; i < count; i++)
-        text_printf(&value, i ? " %llx" : "%llx", (unsigned long long)words[i]);
-    fact_add_text_at(lines, fact, index, buffer);
-}
-
-bool fact_read_words(const struct fact_line *line, uint64_t *words, int count)
-{
-    char *rest = line->value;
-    for (int i = 0; i < count; i++) {
-        if (i && *rest != ' ')
-            return false;
-        words[i] = strtoull(rest, &rest, 16);
-    }
-    return true;
-}

@@ -8,7 +8,6 @@
 
 #define FACTS_HEADER "cutriage facts 1\n"
 #define FACT_UNKNOWN INT64_MIN
-#define FACT_WORDS_MAX 16
 
 enum fact {
 #define FACT(name, stored_name) FACT_##name,
@@ -22,8 +21,6 @@ void fact_add_text_at(struct text *lines, enum fact fact, int index, const char 
 void fact_add_at(struct text *lines, enum fact fact, int index, int64_t value);
 void fact_add_text(struct text *lines, enum fact fact, const char *value);
 void fact_add(struct text *lines, enum fact fact, int64_t value);
-/* Up to FACT_WORDS_MAX numbers on one line, in hexadecimal. */
-void fact_add_words_at(struct text *lines, enum fact fact, int index, const uint64_t *words, int count);
 
 /* Tells one build of a file from another. */
 static inline int64_t file_stamp(int64_t size, int64_t seconds_modified)
@@ -53,7 +50,5 @@ const char *fact_text(const struct facts *facts, enum fact fact);
 int64_t fact_value(const struct facts *facts, enum fact fact);
 bool fact_is_at(const struct facts *facts, enum fact fact, int index, const char *value);
 bool fact_is(const struct facts *facts, enum fact fact, const char *value);
-/* False if the line has fewer. */
-bool fact_read_words(const struct fact_line *line, uint64_t *words, int count);
 
 #endif

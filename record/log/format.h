@@ -1,6 +1,6 @@
 /* The on-disk format, little-endian. docs/format.md describes it.
- * Stored logs must open for ever: add fields in the reserved space, and never move or reuse one.
- * Capacities are read from the headers, so a writer may change them without a new version. */
+ * Stored logs must open for ever, so never move or reuse a field. These need no new version: a new type of
+ * entry (entries.def), a field in reserved space or at the end of a table's entry, and another capacity. */
 #ifndef RECORD_LOG_FORMAT_H
 #define RECORD_LOG_FORMAT_H
 
@@ -10,7 +10,7 @@
 
 #include "record/hash.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define PROCESS_MAGIC "cutriage"
 #define THREAD_MAGIC "cuthread"
 #define MAGIC_SIZE 8
@@ -18,6 +18,8 @@
 #define PROCESS_FILE "process"
 #define THREAD_FILE_PREFIX "thread-"
 #define TRACE_FILE_PREFIX "trace-"
+/* The calls that graphs captured, laid out as a thread's file. */
+#define GRAPHS_FILE "graphs"
 #define FACTS_FILE "facts"
 /* In a process's folder: facts about its death, which only its parent could see. */
 #define ENDING_FILE "ending"
@@ -32,7 +34,9 @@
 #define STREAM_LEGACY 1
 #define STREAM_PER_THREAD 2
 
-/* A shape with this bit is not in the dictionary: the rest is its position in the thread's spill area. */
+/* A shape with this bit is not in the dictionary, but in the call's entries. The rest is the number of a
+ * shape that has the same function and library. (In format 1 it is the position of a line beside the ring.)
+ */
 #define SHAPE_SPILLED 0x80000000U
 
 /* How far a call's work is known to have got, under CUTRIAGE_MARKS or CUTRIAGE_SYNC. It means something only
@@ -77,28 +81,42 @@ struct section {
     uint64_t used;
 };
 
+/* A live thread has a file of its own. A copy may hold the rings of many, one after another; sizes and
+ * offsets then count from each ring's own header. */
 struct thread_header {
     char magic[MAGIC_SIZE];
     uint32_t version;
     uint32_t file_size;
     struct anchor anchor;
-    struct section ring;   /* struct record; wraps, and `used` counts the calls */
-    struct section spill;  /* terminated shape lines; wraps, and `used` counts the bytes */
-    struct section counts; /* a uint64_t of successes for each shape */
+    struct section ring;    /* struct record; wraps, and `used` counts the calls */
+    struct section entries; /* see entries.h; wraps, and `used` counts the words. Format 1: bytes of lines */
+    struct section counts;  /* a uint64_t of successes for each shape */
     uint64_t spilled_calls;
-    /* In a copy: what comes before these may have been overwritten while it was made. */
-    uint64_t oldest, oldest_spilled;
-    /* The thread's first `traced` calls are also in a trace file: each record, and then its shape line if
-     * that was spilled. */
+    /* In a copy: what comes before these was left out, or may have been overwritten while it was made. */
+    uint64_t oldest, oldest_entry;
+    /* The thread's first `traced` calls are also in a trace file: each record, a uint64_t that counts the
+     * words of its entries, and those. (Format 1: each record, and its shape line if that was spilled.) */
     uint64_t traced;
     uint32_t trace_number;
-    uint8_t reserved[12];
+    uint32_t entries_margin; /* how many words the writer may have stored past `entries.used` */
+    uint32_t has_next;       /* another ring follows in this file */
+    uint8_t reserved[4];
 };
 
 /* The first item of a wrapping section that its writer cannot be in the middle of overwriting. */
 static inline uint64_t oldest_intact(uint64_t used, uint32_t capacity)
 {
     return used < capacity ? 0 : used - capacity + 1;
+}
+
+static inline uint64_t oldest_intact_entry(const struct thread_header *header)
+{
+    return oldest_intact(header->entries.used + header->entries_margin, header->entries.capacity);
+}
+
+static inline size_t entries_item_size(const struct thread_header *header)
+{
+    return header->version == 1 ? 1 : sizeof(uint64_t);
 }
 
 /* A shape line is "FUNCTION SONAME SPEC". An entry whose length is 0 was never finished. */
@@ -117,8 +135,9 @@ struct journal_entry {
     uint64_t count;
     uint64_t key;
     uint32_t flags;
-    uint32_t reserved;
-    char line[416];
+    uint32_t entry_words;
+    char line[416];       /* a kernel's name may be cut here; the dictionary has all of it */
+    uint64_t entries[16]; /* those of the call's typed entries that fit */
 };
 
 /* The journal keeps its first entries for ever, and wraps in the rest. */
@@ -138,7 +157,8 @@ enum memory_kind {
     MEMORY_MAPPED, /* one chunk of a virtual range */
 };
 
-/* `kind` is stored last. A freed entry is kept until its room is needed. */
+/* `kind` is stored last. A freed entry is kept until its room is needed. The numbers may be too low as they
+ * are stored, and the reader corrects them by the ticks of the calls. */
 struct ledger_entry {
     uint64_t address;
     uint64_t size;
@@ -147,6 +167,7 @@ struct ledger_entry {
     int16_t device;
     uint16_t kind;
     uint32_t reserved;
+    uint64_t allocated_tick, freed_tick;
 };
 
 enum library_flag {
@@ -205,6 +226,11 @@ struct process_identity {
     uint8_t reserved[20];
 };
 
+/* The entries of these tables can grow at their ends. A reader takes a field that is missing for 0. */
+struct entry_sizes {
+    uint16_t journal, ledger, incident;
+};
+
 struct process_header {
     char magic[MAGIC_SIZE];
     uint32_t version;
@@ -227,12 +253,20 @@ struct process_header {
     uint32_t is_copy;             /* taken while the process ran, so a call in it may have returned since */
     uint32_t has_marks;
     uint64_t checks[CHECKS_CAPACITY]; /* calls, by enum check */
-    uint8_t reserved[216];
+    struct entry_sizes entry_sizes;   /* zeros in format 1 */
+    uint16_t has_graphs;              /* there is a GRAPHS_FILE */
+    uint8_t reserved[208];
 };
+
+static inline struct entry_sizes stored_entry_sizes(const struct process_header *header)
+{
+    const struct entry_sizes of_format_1 = {.journal = 512, .ledger = 40, .incident = 32};
+    return header->version == 1 ? of_format_1 : header->entry_sizes;
+}
 
 static inline uint64_t identity_checksum(const struct process_identity *identity)
 {
-    return hash_bytes(FORMAT_VERSION, identity, sizeof *identity);
+    return hash_bytes(1, identity, sizeof *identity);
 }
 
 static inline void *section_items(const void *file, const struct section *section)
@@ -250,8 +284,8 @@ static inline uint64_t section_count(const struct section *section)
 _Static_assert(sizeof(struct record) == 64, "stored layout");
 _Static_assert(sizeof(struct thread_header) == 128, "stored layout");
 _Static_assert(sizeof(struct shape_entry) == 16, "stored layout");
-_Static_assert(sizeof(struct journal_entry) == 512, "stored layout");
-_Static_assert(sizeof(struct ledger_entry) == 40, "stored layout");
+_Static_assert(sizeof(struct journal_entry) == 640, "stored layout");
+_Static_assert(sizeof(struct ledger_entry) == 56, "stored layout");
 _Static_assert(sizeof(struct library_entry) == 512, "stored layout");
 _Static_assert(sizeof(struct incident_entry) == 32, "stored layout");
 _Static_assert(sizeof(struct process_header) == 1024, "stored layout");

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/log/captured.h"
+#include "record/log/format1.h"
 #include "record/log/stored.h"
 
 static void free_one(struct incident *incident)
@@ -44,6 +44,25 @@ static int64_t fact_or_zero(const struct facts *facts, enum fact fact, int index
     return value == FACT_UNKNOWN ? 0 : value;
 }
 
+/* Adds what only the log has: the call's typed entries, and a long kernel name. */
+static void complete_call(struct incident *incident, const char *line)
+{
+    const struct log *log = &incident->log;
+    struct logged_call *call = &incident->call;
+    uint32_t shape = (uint32_t)fact_or_zero(&incident->facts, FACT_SHAPE, 0);
+    if (fact_text(&incident->facts, FACT_SHAPE))
+        call->shape = log_whole_launch(log, shape, line) ?: call->shape;
+    for (size_t i = 0; i < log->journal_count; i++)
+        if (log->journal[i].record.tick == call->record.tick)
+            call->entries = log->journal[i].entries;
+    /* Other threads went on while the call ran. Its own record has its true place among them. */
+    const struct logged_call *logged = log_find_call(log, &call->record);
+    if (logged) {
+        call->seq = logged->seq;
+        call->entries = logged->entries;
+    }
+}
+
 static bool read_call(struct incident *incident)
 {
     const struct facts *facts = &incident->facts;
@@ -65,37 +84,20 @@ static bool read_call(struct incident *incident)
     };
     for (int i = 0; i < RECORD_OPERANDS; i++)
         call->record.operands[i] = fact_or_zero(facts, FACT_OPERAND_ADDRESS, i);
-    /* Other threads went on while the call ran. Its own record has its true place among them. */
-    for (size_t i = 0; i < incident->log.call_count; i++) {
-        const struct logged_call *logged = &incident->log.calls[i];
-        if (logged->record.tick == call->record.tick && logged->record.thread == call->record.thread)
-            call->seq = logged->seq;
-    }
+    complete_call(incident, line);
     return true;
 }
 
-/* One whose shape is not in the dictionary is left out, and its graph then counts as incomplete. */
 static void read_graph_calls(struct incident *incident)
 {
-    const struct facts *facts = &incident->facts;
-    const struct log *log = &incident->log;
-    for (const struct fact_line *line = facts->lines; line < facts->lines + facts->count; line++) {
-        struct captured_call read;
-        if (!captured_read(line, &read) || read.record.shape >= log->shape_count ||
-            !log->shapes[read.record.shape].api)
-            continue;
-        if (!incident->graph_calls &&
-            !(incident->graph_calls = calloc(facts->count, sizeof(struct graph_call))))
-            return;
-        incident->graph_calls[incident->graph_call_count++] =
-            (struct graph_call){read.executable,
-                                read.graph_size,
-                                {.shape = &log->shapes[read.record.shape],
-                                 .record = read.record,
-                                 .seq = read.seq,
-                                 .time = incident->call.time,
-                                 .count = 1}};
+    struct log *log = &incident->log;
+    size_t *count = &incident->graph_call_count;
+    if (log->header.version > 1) {
+        incident->graph_calls = captured_read(log, count);
+        return;
     }
+    incident->graph_calls = format1_read_captured(log, &incident->facts, count);
+    format1_read_sides(log, &incident->facts, incident->graph_calls, *count);
 }
 
 struct incident *incident_open_alone(const char *folder, struct text *error)
@@ -170,6 +172,7 @@ struct incident *incident_of_unreturned_call(const char *process_folder, struct 
         return NULL;
     }
     shape_model(incident->call.shape, &incident->model);
+    read_graph_calls(incident);
     char ignored[8];
     struct text no_error = TEXT_OVER(ignored);
     char *ending = stored_read_text(process_folder, ENDING_FILE, &no_error);

@@ -2,13 +2,9 @@
 #ifndef RECORD_LOG_INCIDENT_H
 #define RECORD_LOG_INCIDENT_H
 
+#include "record/log/captured.h"
 #include "record/log/facts.h"
 #include "record/log/log.h"
-
-struct graph_call {
-    uint64_t executable, graph_size;
-    struct logged_call call;
-};
 
 struct incident {
     char *path;

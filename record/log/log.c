@@ -24,18 +24,67 @@ char *log_elsewhere(const char *folder)
     return NULL;
 }
 
+void *owned_add(struct owned *owned, void *block)
+{
+    /* The list doubles whenever its length reaches a power of two. */
+    bool is_full = (owned->count & (owned->count - 1)) == 0;
+    if (block && is_full) {
+        void **grown = realloc(owned->blocks, (2 * owned->count + 1) * sizeof *grown);
+        if (!grown) {
+            free(block);
+            return NULL;
+        }
+        owned->blocks = grown;
+    }
+    if (block)
+        owned->blocks[owned->count++] = block;
+    return block;
+}
+
+static void owned_free(struct owned *owned)
+{
+    for (size_t i = 0; i < owned->count; i++)
+        free(owned->blocks[i]);
+    free(owned->blocks);
+    *owned = (struct owned){0};
+}
+
+int64_t log_time_of(const struct log *log, uint64_t tick)
+{
+    const struct process_identity *identity = &log->header.identity;
+    double ticks = (double)(int64_t)(log->latest.tick - identity->start.tick);
+    double nanoseconds = (double)log->latest.nanoseconds - (double)identity->start.nanoseconds;
+    if (ticks <= 0)
+        return identity->start_nanoseconds;
+    double elapsed = (double)(int64_t)(tick - identity->start.tick) * nanoseconds / ticks;
+    if (!(elapsed > -1e18 && elapsed < 1e18))
+        return identity->start_nanoseconds;
+    return saturated_sum(identity->start_nanoseconds, (int64_t)elapsed);
+}
+
+/* Entries have only ever grown. */
+static bool has_possible_sizes(const struct process_header *header)
+{
+    struct entry_sizes sizes = stored_entry_sizes(header);
+    struct entry_sizes least = stored_entry_sizes(&(struct process_header){.version = 1});
+    bool are_aligned = (sizes.journal | sizes.ledger | sizes.incident) % sizeof(uint64_t) == 0;
+    return are_aligned && sizes.journal >= least.journal && sizes.ledger >= least.ledger &&
+           sizes.incident >= least.incident;
+}
+
 static bool read_header(struct log *log, const struct stored *file)
 {
     struct process_header *header = &log->header;
     if (!stored_read_header(file, header, sizeof *header, PROCESS_MAGIC))
         return false;
-    if (header->checksum != identity_checksum(&header->identity) || header->thread_count > THREAD_COUNT_LIMIT)
+    if (header->checksum != identity_checksum(&header->identity) ||
+        header->thread_count > THREAD_COUNT_LIMIT || !has_possible_sizes(header))
         return stored_damaged(file, "its header is corrupt");
     TERMINATE(header->identity.host);
     TERMINATE(header->identity.job);
     TERMINATE(header->identity.program);
-    return stored_holds(file, &header->journal, sizeof(struct journal_entry)) &&
-           stored_holds(file, &header->ledger, sizeof(struct ledger_entry)) &&
+    return stored_holds(file, &header->journal, stored_entry_sizes(header).journal) &&
+           stored_holds(file, &header->ledger, stored_entry_sizes(header).ledger) &&
            stored_holds(file, &header->shapes, sizeof(struct shape_entry)) &&
            stored_holds(file, &header->lines, 1);
 }
@@ -48,8 +97,13 @@ static int by_number(const void *left, const void *right)
 
 static bool read_summary(struct log *log, const struct stored *file)
 {
-    if (!(log->libraries = stored_read_section(file, &log->header.libraries, sizeof *log->libraries)) ||
-        !(log->incidents = stored_read_section(file, &log->header.incidents, sizeof *log->incidents)))
+    const struct process_header *header = &log->header;
+    log->libraries = stored_read_section(file, &header->libraries, sizeof *log->libraries);
+    if (!log->libraries)
+        return false;
+    log->incidents = stored_read_table(file, &header->incidents, stored_entry_sizes(header).incident,
+                                       sizeof *log->incidents);
+    if (!log->incidents)
         return false;
     log->library_count = section_count(&log->header.libraries);
     for (struct library_entry *library = log->libraries; library < log->libraries + log->library_count;
@@ -67,7 +121,9 @@ static bool read_summary(struct log *log, const struct stored *file)
 
 static bool read_ledger(struct log *log, const struct stored *file)
 {
-    if (!(log->ledger = stored_read_section(file, &log->header.ledger, sizeof *log->ledger)))
+    size_t stored_size = stored_entry_sizes(&log->header).ledger;
+    log->ledger = stored_read_table(file, &log->header.ledger, stored_size, sizeof *log->ledger);
+    if (!log->ledger)
         return false;
     for (size_t i = 0; i < section_count(&log->header.ledger); i++)
         if (log->ledger[i].kind != MEMORY_NONE)
@@ -111,37 +167,40 @@ static int by_seq(const void *left, const void *right)
     return (a->seq > b->seq) - (a->seq < b->seq);
 }
 
-static bool parse_journal(struct log *log, struct journal_entry *entries, size_t count)
+static bool parse_error(struct log *log, struct journal_entry *entry, struct logged_call *error)
 {
-    if (!(log->journal = calloc(count + 1, sizeof *log->journal)))
-        return false;
-    for (struct journal_entry *entry = entries; entry < entries + count; entry++) {
-        if (!entry->count)
-            continue;
-        TERMINATE(entry->line);
-        const struct shape *shape = log_add_loose_shape(log, entry->line);
-        if (!shape)
-            return false;
-        log->journal[log->journal_count++] =
-            (struct logged_call){shape,        entry->record,
-                                 entry->seq,   log_time_of(log, entry->record.tick),
-                                 entry->count, entry->flags & JOURNAL_INNER};
-    }
-    qsort(log->journal, log->journal_count, sizeof *log->journal, by_seq);
-    return true;
+    TERMINATE(entry->line);
+    *error = (struct logged_call){.shape = log_whole_launch(log, entry->record.shape, entry->line),
+                                  .record = entry->record,
+                                  .seq = entry->seq,
+                                  .time = log_time_of(log, entry->record.tick),
+                                  .count = entry->count,
+                                  .inner = entry->flags & JOURNAL_INNER};
+    if (entry->entry_words <= COUNT_OF(entry->entries))
+        error->entries = (struct entries){entry->entries, entry->entry_words};
+    if (!error->shape)
+        error->shape = log_add_loose_shape(log, entry->line);
+    return error->shape != NULL;
 }
 
 static bool read_journal(struct log *log, const struct stored *file)
 {
-    struct journal_entry *entries = stored_read_section(file, &log->header.journal, sizeof *entries);
-    bool parsed = entries && (parse_journal(log, entries, section_count(&log->header.journal)) ||
-                              stored_damaged(file, "an error's shape does not parse"));
-    free(entries);
-    return parsed;
+    const struct section *section = &log->header.journal;
+    size_t count = section_count(section), stored_size = stored_entry_sizes(&log->header).journal;
+    struct journal_entry *entries = stored_read_table(file, section, stored_size, sizeof *entries);
+    if (!entries)
+        return false;
+    log->journal = calloc(count + 1, sizeof *log->journal);
+    if (!owned_add(&log->entries, entries) || !log->journal)
+        return stored_damaged(file, "it is too large");
+    for (struct journal_entry *entry = entries; entry < entries + count; entry++)
+        if (entry->count && !parse_error(log, entry, &log->journal[log->journal_count++]))
+            return stored_damaged(file, "an error's shape does not parse");
+    return true;
 }
 
-static bool read_rings(struct log *log, const char *folder, struct ring *rings, enum log_depth depth,
-                       struct text *error)
+static bool read_threads(struct log *log, const char *folder, struct rings *rings, enum log_depth depth,
+                         struct text *error)
 {
     bool good = true;
     for (uint32_t i = 0; good && i < log->header.thread_count; i++) {
@@ -149,10 +208,21 @@ static bool read_rings(struct log *log, const char *folder, struct ring *rings, 
         struct text text = TEXT_OVER(name);
         text_printf(&text, THREAD_FILE_PREFIX "%u", i);
         struct stored file;
-        good = stored_open(&file, folder, name, error) && ring_read(&rings[i], log, &file, depth);
+        good = stored_open(&file, folder, name, error) && rings_read(rings, log, &file, depth);
         stored_close(&file);
     }
     return good;
+}
+
+static bool read_details(struct log *log, const struct stored *file, struct rings *rings)
+{
+    if (!read_ledger(log, file) || !read_dictionary(log, file) || !read_journal(log, file))
+        return false;
+    if (!rings_merge(log, rings))
+        return stored_damaged(file, "a call has no shape");
+    log_renumber(log);
+    qsort(log->journal, log->journal_count, sizeof *log->journal, by_seq);
+    return true;
 }
 
 /* The header is read again after the rings, so that the dictionary has every shape that they mention. */
@@ -162,18 +232,12 @@ static bool read_all(struct log *log, const char *folder, const struct stored *f
     if (!read_header(log, file))
         return false;
     log->live |= (log->header.identity.flags & PROCESS_COPIED_LIVE) != 0;
-    uint32_t ring_count = log->header.thread_count;
-    struct ring *rings = calloc(ring_count + 1, sizeof *rings);
-    if (!rings)
-        return stored_damaged(file, "it has too many threads");
-    bool good = read_rings(log, folder, rings, depth, file->error) && read_header(log, file) &&
+    struct rings rings = {0};
+    bool good = read_threads(log, folder, &rings, depth, file->error) && read_header(log, file) &&
                 read_summary(log, file);
     if (good && depth == LOG_WHOLE)
-        good = read_ledger(log, file) && read_dictionary(log, file) && read_journal(log, file) &&
-               (rings_merge(log, rings, ring_count) || stored_damaged(file, "a call has no shape"));
-    for (uint32_t i = 0; i < ring_count; i++)
-        ring_free(&rings[i]);
-    free(rings);
+        good = read_details(log, file, &rings);
+    rings_free(&rings);
     return good;
 }
 
@@ -192,18 +256,43 @@ bool log_open(struct log *log, const char *folder, enum log_depth depth, struct 
     return good;
 }
 
+bool log_keep_only(struct log *log, struct logged_call *calls, size_t count)
+{
+    free(log->calls);
+    log->calls = calls;
+    log->call_count = count;
+    log->journal_count = 0;
+    free(log->ledger);
+    log->ledger = NULL;
+    log->ledger_count = 0;
+
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += calls[i].entries.count;
+    struct owned kept = {0};
+    uint64_t *words = owned_add(&kept, calloc(total + 1, sizeof *words));
+    if (!words)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct entries *entries = &calls[i].entries;
+        if (entries->count)
+            entries->words = memcpy(words, entries->words, entries->count * sizeof *words);
+        words += entries->count;
+    }
+    owned_free(&log->entries);
+    log->entries = kept;
+    return true;
+}
+
 void log_close(struct log *log)
 {
     for (size_t i = 0; i < log->shape_count; i++)
         free(log->shapes[i].api);
-    for (size_t i = 0; i < log->loose_count; i++) {
-        free(log->loose_shapes[i]->api);
-        free(log->loose_shapes[i]);
-    }
-    void *const owned[] = {log->folder, log->libraries, log->incidents, log->ledger,
-                           log->shapes, log->calls,     log->journal,   log->loose_shapes};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
-    free(log->traces);
+    owned_free(&log->loose_shapes);
+    owned_free(&log->entries);
+    void *const arrays[] = {log->folder, log->libraries, log->incidents, log->ledger,
+                            log->shapes, log->calls,     log->journal,   log->traces};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
     *log = (struct log){0};
 }

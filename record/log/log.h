@@ -2,18 +2,34 @@
 #ifndef RECORD_LOG_LOG_H
 #define RECORD_LOG_LOG_H
 
+#include "record/call/spec.h"
+#include "record/log/entries.h"
 #include "record/log/format.h"
 #include "record/text.h"
 #include "record/vendor/function.h"
 
 struct shape {
-    char *api; /* owns the memory of the next two */
+    char *api; /* owns the memory of the next three */
     const char *soname, *spec;
+    const char *kernel;              /* a launch's whole name, of which the call model has only the start */
     const struct function *function; /* null if this release does not hook it */
     struct library_id library;
     enum call_kind kind;
     uint64_t succeeded, failed;
 };
+
+/* Room for a shape line whose kernel's name is no longer than the call model's. */
+#define SHAPE_LINE_SIZE (SPEC_SIZE + 256)
+#define LAUNCH_SPEC_START "launch kernel="
+
+/* All of a shape line but its SPEC. */
+static inline void shape_line_begin(struct text *line, const char *api, const char *soname)
+{
+    text_add(line, api);
+    text_add_char(line, ' ');
+    text_add_escaped(line, soname, false);
+    text_add_char(line, ' ');
+}
 
 /* False if the line is no shape line. */
 bool shape_parse(struct shape *shape, const char *line);
@@ -22,6 +38,7 @@ void shape_model(const struct shape *shape, struct call *call);
 struct logged_call {
     const struct shape *shape;
     struct record record;
+    struct entries entries; /* they may be overwritten sooner than the record */
     uint64_t seq;
     int64_t time;   /* nanoseconds since 1970 */
     uint64_t count; /* above 1 only in the journal */
@@ -57,6 +74,12 @@ struct traced_thread {
     uint64_t count;
 };
 
+/* Blocks of memory that are freed with the log. */
+struct owned {
+    void **blocks;
+    size_t count;
+};
+
 struct log {
     char *folder;
     struct process_header header;
@@ -80,15 +103,27 @@ struct log {
     size_t call_count;
     struct logged_call *journal; /* oldest first */
     size_t journal_count;
-    struct shape **loose_shapes; /* of spilled calls and journal entries */
-    size_t loose_count;
     struct traced_thread *traces; /* see trace.h */
     size_t trace_count;
+    struct owned loose_shapes; /* of spilled calls and journal entries */
+    struct owned entries;      /* the calls point into these */
 };
 
 /* On failure `error` says what is wrong with which file, and nothing needs closing. */
 bool log_open(struct log *log, const char *folder, enum log_depth depth, struct text *error);
 void log_close(struct log *log);
+
+/* From the dictionary; null if it has no such shape. */
+const struct shape *log_shape(const struct log *log, uint32_t number);
+/* The same, for a launch whose line may have been cut. Null if that shape is not the line's. */
+const struct shape *log_whole_launch(const struct log *log, uint32_t number, const char *cut_line);
+/* The call in the rings that a record was copied from; null if it has left them. */
+const struct logged_call *log_find_call(const struct log *log, const struct record *record);
+int64_t log_time_of(const struct log *log, uint64_t tick);
+
+/* For a reader of thousands of logs that shows only a few calls of each. Frees all else that belongs to the
+ * calls, the journal and the ledger, and takes over the array. False if memory runs out. */
+bool log_keep_only(struct log *log, struct logged_call *calls, size_t count);
 
 /* The folder that holds the files while they are in memory, to be freed; null if they are not. */
 char *log_elsewhere(const char *folder);

@@ -40,6 +40,14 @@ void stored_close(struct stored *file)
     free(file->path);
 }
 
+void stored_skip(struct stored *file, uint64_t size)
+{
+    if (size == 0 || size > file->size)
+        size = file->size;
+    file->start += size;
+    file->size -= size;
+}
+
 bool stored_damaged(const struct stored *file, const char *how)
 {
     text_printf(file->error, "%s is damaged: %s", file->path, how);
@@ -49,9 +57,12 @@ bool stored_damaged(const struct stored *file, const char *how)
 bool stored_read(const struct stored *file, void *buffer, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file->descriptor, (char *)buffer + done, size - done, (off_t)(offset + done));
-        if (count <= 0)
-            return count < 0 ? fail(file, strerror(errno)) : stored_damaged(file, "it is cut short");
+        off_t position = (off_t)(file->start + offset + done);
+        ssize_t count = pread(file->descriptor, (char *)buffer + done, size - done, position);
+        if (count < 0)
+            return fail(file, strerror(errno));
+        if (count == 0)
+            return stored_damaged(file, "it is cut short");
         done += (size_t)count;
     }
     return true;
@@ -66,6 +77,8 @@ bool stored_read_header(const struct stored *file, void *header, size_t size, co
     if (!stored_read(file, &start, file->size < sizeof start ? file->size : sizeof start, 0))
         return false;
     if (memcmp(start.magic, magic, MAGIC_SIZE) != 0) {
+        if (file->start)
+            return stored_damaged(file, "a ring is missing");
         text_printf(file->error, "%s is not a cutriage log", file->path);
         return false;
     }
@@ -89,7 +102,11 @@ bool stored_holds(const struct stored *file, const struct section *section, size
 static void *read_new(const struct stored *file, size_t size, uint64_t offset)
 {
     char *bytes = malloc(size + 1);
-    if (!(bytes ? stored_read(file, bytes, size, offset) : fail(file, strerror(ENOMEM))) || !bytes) {
+    if (!bytes) {
+        fail(file, strerror(ENOMEM));
+        return NULL;
+    }
+    if (!stored_read(file, bytes, size, offset)) {
         free(bytes);
         return NULL;
     }
@@ -99,9 +116,26 @@ static void *read_new(const struct stored *file, size_t size, uint64_t offset)
 
 void *stored_read_section(const struct stored *file, const struct section *section, size_t item_size)
 {
-    return stored_holds(file, section, item_size)
-               ? read_new(file, section_count(section) * item_size, section->offset)
-               : NULL;
+    if (!stored_holds(file, section, item_size))
+        return NULL;
+    return read_new(file, section_count(section) * item_size, section->offset);
+}
+
+void *stored_read_table(const struct stored *file, const struct section *section, size_t stored_size,
+                        size_t wanted_size)
+{
+    char *stored = stored_read_section(file, section, stored_size);
+    if (!stored || stored_size == wanted_size)
+        return stored;
+    size_t count = section_count(section);
+    size_t common_size = stored_size < wanted_size ? stored_size : wanted_size;
+    char *table = calloc(count + 1, wanted_size);
+    if (!table)
+        fail(file, strerror(ENOMEM));
+    for (size_t i = 0; table && i < count; i++)
+        memcpy(table + i * wanted_size, stored + i * stored_size, common_size);
+    free(stored);
+    return table;
 }
 
 char *stored_read_text(const char *folder, const char *name, struct text *error)

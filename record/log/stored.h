@@ -7,7 +7,7 @@
 
 struct stored {
     int descriptor;
-    uint64_t size;
+    uint64_t start, size; /* of the part that is being read, from which offsets count */
     char *path;
     struct text *error;
 };
@@ -15,6 +15,9 @@ struct stored {
 /* Only a regular file. Close it whether or not this succeeds. */
 bool stored_open(struct stored *file, const char *folder, const char *name, struct text *error);
 void stored_close(struct stored *file);
+
+/* Moves the start forward, by at least a byte. */
+void stored_skip(struct stored *file, uint64_t size);
 
 /* Always false, so that it can be returned. */
 bool stored_damaged(const struct stored *file, const char *how);
@@ -27,6 +30,10 @@ bool stored_holds(const struct stored *file, const struct section *section, size
 
 /* The items in use, and a zero byte after them, to be freed. Null on failure. */
 void *stored_read_section(const struct stored *file, const struct section *section, size_t item_size);
+
+/* The same for a table whose entries were stored with another size: they are cut, or filled with zeros. */
+void *stored_read_table(const struct stored *file, const struct section *section, size_t stored_size,
+                        size_t wanted_size);
 
 /* A whole small file as a string, to be freed. Null on failure. */
 char *stored_read_text(const char *folder, const char *name, struct text *error);

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "record/call/spec.h"
 #include "record/log/rings.h"
+
+/* Of one call. It is far above what is written, so that a forged count cannot exhaust memory. */
+#define CALL_WORDS_LIMIT (1 << 16)
 
 struct cursor {
     FILE *file;
@@ -13,6 +15,7 @@ struct cursor {
     bool is_loaded;
     struct logged_call call;
     struct shape spilled;
+    uint64_t *entry_words;
 };
 
 struct trace {
@@ -44,62 +47,115 @@ static bool open_file(struct cursor *cursor, const struct log *log, struct text 
     return cursor->file != NULL;
 }
 
-static const struct shape *read_spilled_shape(struct cursor *cursor)
+static bool read_format1_line(struct cursor *cursor, struct text *line)
 {
-    char line[2 * SPEC_SIZE];
-    size_t length = 0;
-    for (int character; length < sizeof line && (character = getc_unlocked(cursor->file)) != EOF;) {
-        line[length++] = (char)character;
-        if (character)
-            continue;
-        free(cursor->spilled.api);
-        cursor->spilled.api = NULL;
-        return shape_parse(&cursor->spilled, line) ? &cursor->spilled : NULL;
+    for (int character; !line->truncated && (character = getc_unlocked(cursor->file)) != EOF;) {
+        if (!character)
+            return true;
+        text_add_char(line, (char)character);
     }
-    return NULL;
+    return false;
+}
+
+static bool read_entries(struct cursor *cursor)
+{
+    uint64_t count;
+    if (fread_unlocked(&count, sizeof count, 1, cursor->file) != 1 || count > CALL_WORDS_LIMIT)
+        return false;
+    uint64_t *words = realloc(cursor->entry_words, (count + 1) * sizeof *words);
+    if (!words)
+        return false;
+    cursor->entry_words = words;
+    cursor->call.entries = (struct entries){words, count};
+    return fread_unlocked(words, sizeof *words, count, cursor->file) == count;
+}
+
+static const struct shape *read_spilled_shape(struct cursor *cursor, const struct log *log)
+{
+    char buffer[SHAPE_LINE_SIZE];
+    struct text line = TEXT_OVER(buffer);
+    bool has_line;
+    if (log->header.version == 1)
+        has_line = read_format1_line(cursor, &line);
+    else
+        has_line = log_spilled_line(log, &cursor->call.record, cursor->call.entries, &line);
+    free(cursor->spilled.api);
+    cursor->spilled.api = NULL;
+    return has_line && shape_parse(&cursor->spilled, buffer) ? &cursor->spilled : NULL;
+}
+
+static bool read_call(struct cursor *cursor, const struct log *log)
+{
+    struct logged_call *call = &cursor->call;
+    if (fread_unlocked(&call->record, sizeof call->record, 1, cursor->file) != 1)
+        return false;
+    if (log->header.version > 1 && !read_entries(cursor))
+        return false;
+    if (call->record.shape & SHAPE_SPILLED)
+        call->shape = read_spilled_shape(cursor, log);
+    else
+        call->shape = log_shape(log, call->record.shape);
+    return call->shape != NULL;
 }
 
 static void load(struct cursor *cursor, const struct log *log, struct text *error)
 {
     if (cursor->is_loaded || !cursor->thread.count)
         return;
-    struct logged_call *call = &cursor->call;
-    call->shape = NULL;
     bool is_open = cursor->file || open_file(cursor, log, error);
-    if (is_open && fread_unlocked(&call->record, sizeof call->record, 1, cursor->file) == 1)
-        call->shape = call->record.shape & SHAPE_SPILLED ? read_spilled_shape(cursor)
-                                                         : log_shape(log, call->record.shape);
-    if (is_open && !call->shape && !error->length)
+    cursor->is_loaded = is_open && read_call(cursor, log);
+    if (cursor->is_loaded) {
+        cursor->thread.count--;
+        return;
+    }
+    cursor->thread.count = 0;
+    if (is_open && !error->length)
         text_printf(error, "%s/" TRACE_FILE_PREFIX "%u is damaged: its later calls are left out", log->folder,
                     cursor->thread.number);
-    cursor->is_loaded = call->shape != NULL;
-    cursor->thread.count = cursor->is_loaded ? cursor->thread.count - 1 : 0;
+}
+
+/* Of those that have a call left, the one whose call is the earliest. */
+static struct cursor *earliest_cursor(struct trace *trace, struct text *error)
+{
+    struct cursor *earliest = NULL;
+    for (struct cursor *cursor = trace->cursors; cursor < trace->cursors + trace->log->trace_count;
+         cursor++) {
+        load(cursor, trace->log, error);
+        if (cursor->is_loaded && (!earliest || cursor->call.record.tick < earliest->call.record.tick))
+            earliest = cursor;
+    }
+    return earliest;
+}
+
+/* At equal ticks a file goes first, since it holds the calls from before its ring's. */
+static const struct logged_call *take_earliest(struct trace *trace, struct text *error)
+{
+    const struct log *log = trace->log;
+    struct cursor *cursor = earliest_cursor(trace, error);
+    bool rings_have_more = trace->next_in_rings < log->call_count;
+    if (rings_have_more &&
+        (!cursor || log->calls[trace->next_in_rings].record.tick < cursor->call.record.tick))
+        return &log->calls[trace->next_in_rings++];
+    if (!cursor)
+        return NULL;
+    cursor->is_loaded = false;
+    return &cursor->call;
 }
 
 const struct logged_call *trace_next(struct trace *trace, struct text *error)
 {
     const struct log *log = trace->log;
-    const struct logged_call *earliest =
-        trace->next_in_rings < log->call_count ? &log->calls[trace->next_in_rings] : NULL;
-    struct cursor *source = NULL;
-    for (struct cursor *cursor = trace->cursors; cursor < trace->cursors + log->trace_count; cursor++) {
-        load(cursor, log, error);
-        if (cursor->is_loaded && (!earliest || cursor->call.record.tick < earliest->record.tick + !source)) {
-            earliest = &cursor->call;
-            source = cursor;
-        }
-    }
+    const struct logged_call *earliest = take_earliest(trace, error);
     if (!earliest)
         return NULL;
-    if (source)
-        source->is_loaded = false;
-    else
-        trace->next_in_rings++;
     /* With every call at hand, the numbers need no estimate. */
-    uint64_t seq =
-        log->lost_calls && earliest->seq > trace->current.seq ? earliest->seq : trace->current.seq + 1;
-    trace->current = (struct logged_call){
-        earliest->shape, earliest->record, seq, log_time_of(log, earliest->record.tick), 1, false};
+    uint64_t seq = trace->current.seq + 1;
+    if (log->lost_calls && earliest->seq > seq)
+        seq = earliest->seq;
+    trace->current = *earliest;
+    trace->current.seq = seq;
+    trace->current.time = log_time_of(log, earliest->record.tick);
+    trace->current.count = 1;
     return &trace->current;
 }
 
@@ -109,6 +165,7 @@ void trace_close(struct trace *trace)
         if (trace->cursors[i].file)
             fclose(trace->cursors[i].file);
         free(trace->cursors[i].spilled.api);
+        free(trace->cursors[i].entry_words);
     }
     free(trace);
 }

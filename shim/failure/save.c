@@ -12,8 +12,6 @@
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/host/io.h"
-#include "shim/recorder/graphs.h"
-#include "shim/recorder/sides.h"
 #include "shim/recorder/snapshot.h"
 #include "shim/thread.h"
 
@@ -52,6 +50,8 @@ static void add_call(struct text *facts, const struct failure *failure)
 {
     const struct record *record = &failure->record;
     fact_add_text(facts, FACT_CALL, failure->line);
+    if (failure->call->kind == CALL_LAUNCH)
+        fact_add(facts, FACT_SHAPE, record->shape);
     fact_add(facts, FACT_STATUS, record->status);
     if (failure->sync_status)
         fact_add(facts, FACT_SYNC_STATUS, failure->sync_status);
@@ -183,10 +183,6 @@ bool save_incident(struct process *process, const struct failure *failure, struc
     incident_add_folder(&folder, process, saved->number);
     bool has_facts =
         mkdir(saved->draft, 0700) == 0 && file_append(saved->draft, FACTS_FILE, facts.data, facts.length);
-    if (has_facts && failure->loud) {
-        sides_save(process, saved->draft);
-        graphs_save(process, saved->draft);
-    }
     if (has_facts &&
         snapshot_write(process, saved->draft, failure->loud ? SNAPSHOT_RINGS : SNAPSHOT_TABLES) &&
         rename(saved->draft, saved->folder) == 0)

@@ -99,8 +99,9 @@ static void ended(const struct event *event)
     const struct capture *capture = shadow_find(&capturing_streams, stream_key(event));
     if (code == CODE_CAPTURE_UNMATCHED || code == CODE_CAPTURE_WRONG_THREAD || !capture)
         return;
-    if (event_output(event) && capture->slot == this_thread.slot)
-        graphs_keep(event_output(event), event->stream, capture->first);
+    uint64_t first = capture->slot == this_thread.slot ? capture->first : CAPTURE_NOT_IN_RING;
+    if (event_output(event))
+        graphs_keep(event_output(event), event->stream, first);
     shadow_forget(&capturing_streams, stream_key(event));
     __atomic_sub_fetch(&this_thread.process->captures, 1, __ATOMIC_SEQ_CST);
 }
@@ -112,13 +113,6 @@ static void instantiated(const struct event *event)
         graphs_note_executable(event_word(event, ROLE_A), event_output(event));
 }
 
-static uint64_t note_launch(struct event *event)
-{
-    graphs_note_launch(event_word(event, ROLE_A));
-    return 0;
-}
-
-const struct handler graph_launch_handler = {.identify = note_launch};
 const struct handler capture_begin_handler = {.identify = announce, .after = began};
 const struct handler capture_end_handler = {.after = ended};
 const struct handler graph_instantiate_handler = {.after = instantiated};

@@ -1,14 +1,13 @@
-/* Kernel launches, and the calls that tell us the kernels' names. */
+#include "shim/hooks/launch.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/text.h"
+#include "record/log/launch_sizes.h"
+#include "record/vendor/abi/launch.h"
 #include "shim/hooks/readable.h"
 #include "shim/hooks/shadow.h"
-#include "shim/thread.h"
-
-/* Where cudaLaunchConfig_t and CUlaunchConfig both keep the stream. */
-#define LAUNCH_CONFIG_STREAM_OFFSET 32
+#include "shim/recorder/ring.h"
 
 struct kernel {
     const char *name;
@@ -36,9 +35,10 @@ static const char *copy_name(const char *name)
 {
     uint64_t key = hash_string(0, name);
     char **copy = shadow_find(&copied_names, key);
-    copy = copy ? copy : shadow_create(&copied_names, key);
+    if (!copy)
+        copy = shadow_create(&copied_names, key);
     if (copy && !*copy)
-        *copy = strndup(name, KERNEL_NAME_SIZE - 1);
+        *copy = strdup(name);
     return copy ? *copy : NULL;
 }
 
@@ -56,21 +56,86 @@ static void name_from_other_handle(const struct event *event)
     name_kernel(event_output(event), name ? copy_name(name) : NULL);
 }
 
+/* A dim3 takes two slots, which are neighbours in every function that has one. */
+static void read_dim3(const struct event *event, enum role role, uint32_t dims[3])
+{
+    memcpy(dims, &event->frame[event->site->slots[role]], 3 * sizeof *dims);
+}
+
+static inline void read_runtime_arguments(const struct event *event, struct launch_sizes *sizes)
+{
+    read_dim3(event, ROLE_GRID, sizes->grid);
+    read_dim3(event, ROLE_BLOCK, sizes->block);
+    sizes->shared_bytes = event_word(event, ROLE_SHARED);
+}
+
+static inline void read_driver_arguments(const struct event *event, struct launch_sizes *sizes)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        sizes->grid[axis] = (uint32_t)event_int_after(event, ROLE_GRID_X, axis);
+        sizes->block[axis] = (uint32_t)event_int_after(event, ROLE_GRID_X, 3 + axis);
+    }
+    sizes->shared_bytes = (uint32_t)event_word(event, ROLE_SHARED_INT);
+}
+
+static inline bool read_config(struct event *event, struct launch_sizes *sizes)
+{
+    const struct launch_config *config = event_readable(event, ROLE_PARAMETERS, sizeof *config);
+    if (!config)
+        return false;
+    event->stream = config->stream;
+    memcpy(sizes->grid, config->grid, sizeof sizes->grid);
+    memcpy(sizes->block, config->block, sizeof sizes->block);
+    sizes->shared_bytes = config->shared_bytes;
+    if (event->site->library_id.kind == LIBRARY_DRIVER)
+        sizes->shared_bytes = (uint32_t)sizes->shared_bytes;
+    return true;
+}
+
 static void configure(const struct event *event)
 {
     this_thread.configured_stream = event_word(event, ROLE_STREAM);
+    read_runtime_arguments(event, &this_thread.configured_sizes);
 }
 
+/* It also finds the stream, where that is no argument. False if the sizes cannot be read. */
+static inline bool read_launch(struct event *event, struct launch_sizes *sizes)
+{
+    if (event_has(event, ROLE_GRID)) {
+        read_runtime_arguments(event, sizes);
+    } else if (event_has(event, ROLE_GRID_X)) {
+        read_driver_arguments(event, sizes);
+    } else if (event_has(event, ROLE_PARAMETERS)) {
+        return read_config(event, sizes);
+    } else {
+        event->stream = this_thread.configured_stream;
+        *sizes = this_thread.configured_sizes;
+    }
+    return true;
+}
+
+static __attribute__((noinline, cold)) void keep_huge_sizes(struct launch_sizes sizes)
+{
+    uint64_t words[sizeof sizes / sizeof(uint64_t)];
+    memcpy(words, &sizes, sizeof words);
+    ring_add_entry(ENTRY_HUGE_LAUNCH, words, COUNT_OF(words));
+}
+
+static inline void keep_sizes(const struct launch_sizes *sizes)
+{
+    uint64_t words[LAUNCH_WORDS];
+    if (launch_sizes_pack(sizes, words))
+        ring_add_small_entry(ENTRY_LAUNCH, words, LAUNCH_WORDS);
+    else
+        keep_huge_sizes(*sizes);
+}
+
+/* A launch is always logged, so its record follows. */
 static uint64_t identify(struct event *event)
 {
-    if (event_has(event, ROLE_PARAMETERS)) {
-        const char *config =
-            event_readable(event, ROLE_PARAMETERS, LAUNCH_CONFIG_STREAM_OFFSET + sizeof event->stream);
-        if (config)
-            memcpy(&event->stream, config + LAUNCH_CONFIG_STREAM_OFFSET, sizeof event->stream);
-    } else if (!event_has(event, ROLE_STREAM)) {
-        event->stream = this_thread.configured_stream;
-    }
+    struct launch_sizes sizes;
+    if (read_launch(event, &sizes))
+        keep_sizes(&sizes);
 
     struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
     if (!kernel || !kernel->name)
@@ -80,11 +145,16 @@ static uint64_t identify(struct event *event)
     return kernel->key;
 }
 
-static void describe(const struct event *event, struct call *call)
+const char *launch_kernel_name(const struct event *event)
 {
     const struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
+    return kernel && kernel->name ? kernel->name : "(unnamed)";
+}
+
+static void describe(const struct event *event, struct call *call)
+{
     call_init(call, CALL_LAUNCH);
-    text_copy(call->kernel, sizeof call->kernel, kernel && kernel->name ? kernel->name : "(unnamed)");
+    text_copy(call->kernel, sizeof call->kernel, launch_kernel_name(event));
 }
 
 const struct handler kernel_register_handler = {.after = register_kernel, .when_nested = true};

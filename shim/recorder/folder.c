@@ -147,7 +147,7 @@ bool folder_relocate(struct process *process, enum place place)
     if (!folder)
         return false;
     if (!make_folder(folder, &process->file->identity, place) ||
-        !snapshot_write(process, folder, SNAPSHOT_EVERYTHING)) {
+        !snapshot_write(process, folder, SNAPSHOT_COUNTS)) {
         folder_remove(folder);
         free(folder);
         return false;
@@ -161,7 +161,8 @@ void folder_sync(struct process *process, bool last_time)
 {
     if (!process->relocations && strcmp(process->folder, process->live_folder) == 0)
         return;
-    if (!snapshot_write(process, process->folder, SNAPSHOT_EVERYTHING) || !last_time)
+    enum snapshot_extent extent = last_time ? SNAPSHOT_EVERYTHING : SNAPSHOT_COUNTS;
+    if (!snapshot_write(process, process->folder, extent) || !last_time)
         return;
     if (strcmp(process->first_folder, process->live_folder) == 0)
         return;

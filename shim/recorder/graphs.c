@@ -3,93 +3,111 @@
 #include <stdlib.h>
 
 #include "record/log/captured.h"
-#include "shim/host/io.h"
+#include "shim/host/guard.h"
+#include "shim/recorder/mapping.h"
 
-#define KEPT_LIMIT (2 * (size_t)RING_CAPACITY)
-#define SAVED_LIMIT RING_CAPACITY
-#define LINE_SIZE 200
-
-/* In a list, newest first. */
-struct kept_graph {
-    struct kept_graph *older;
-    uint64_t graph, executable;
-    size_t count;
-    struct captured_call calls[];
+/* This thread's entries, split by call. */
+struct workspace {
+    uint64_t words[ENTRIES_CAPACITY];
+    struct entries entries_of[RING_CAPACITY];
 };
 
-static void drop_oldest(struct kept_graph *graph)
+static struct graphs_file *map_graphs(struct process *process)
 {
-    size_t total = graph->count + 1;
-    while (graph->older && (total += graph->older->count + 1) <= KEPT_LIMIT)
-        graph = graph->older;
-    for (struct kept_graph *dropped; (dropped = graph->older);) {
-        graph->older = dropped->older;
-        free(dropped);
+    struct thread_header header = {
+        .version = FORMAT_VERSION,
+        .file_size = sizeof(struct graphs_file),
+        .ring = {offsetof(struct graphs_file, ring), CAPTURED_CAPACITY},
+        .entries = {offsetof(struct graphs_file, entries), CAPTURED_ENTRIES_CAPACITY},
+        .entries_margin = ENTRY_WORDS_LIMIT + 1,
+    };
+    memcpy(header.magic, THREAD_MAGIC, MAGIC_SIZE);
+    struct graphs_file *file =
+        map_file(process->live_folder, GRAPHS_FILE, &header, sizeof header, header.file_size);
+    if (file) {
+        __atomic_store_n(&process->file->has_graphs, true, __ATOMIC_RELEASE);
+        return file;
     }
+    /* Its calls are still saved with an incident. */
+    file = map_private(header.file_size);
+    if (file)
+        file->header = header;
+    return file;
+}
+
+static void add_entry(struct graphs_file *file, enum entry_type type, const uint64_t *payload, size_t words)
+{
+    entry_store(&file->header, file->entries, CAPTURED_ENTRIES_CAPACITY, type, payload, words);
+}
+
+static void add_record(struct graphs_file *file, const struct record *record)
+{
+    uint64_t index = file->header.ring.used;
+    file->ring[index % CAPTURED_CAPACITY] = *record;
+    __atomic_store_n(&file->header.ring.used, index + 1, __ATOMIC_RELEASE);
+}
+
+static void add_captured(struct graphs_file *file, const struct record *record, struct entries entries,
+                         uint64_t seq)
+{
+    for (struct typed_entry entry; entries_take_last(&entries, &entry);)
+        add_entry(file, entry.type, entry.payload, entry.words);
+    add_entry(file, ENTRY_CAPTURED, &seq, 1);
+    add_record(file, record);
+}
+
+/* Returns how many calls the graph has; 0 if they cannot all be kept. `end_seq` is the number of the call
+ * that ends the capture. */
+static uint64_t add_calls(struct graphs_file *file, uint64_t stream, uint64_t first, uint64_t end_seq)
+{
+    const struct thread_file *own = (const struct thread_file *)this_thread.file;
+    uint64_t end = own->header.ring.used - 1;
+    if (first == CAPTURE_NOT_IN_RING || end - first >= RING_CAPACITY)
+        return 0;
+    struct workspace *workspace = malloc(sizeof *workspace);
+    if (!workspace)
+        return 0;
+    entries_split(ring_latest_entries(workspace->words, ENTRIES_CAPACITY), first, end, workspace->entries_of);
+    uint64_t count = 0;
+    for (uint64_t index = first; index < end; index++) {
+        const struct record *record = &own->ring[index % RING_CAPACITY];
+        if (record->stream != stream || record->status)
+            continue;
+        add_captured(file, record, workspace->entries_of[index - first], end_seq - (end - index));
+        count++;
+    }
+    free(workspace);
+    return count;
 }
 
 void graphs_keep(uint64_t graph, uint64_t stream, uint64_t first)
 {
     struct process *process = this_thread.process;
-    const struct thread_file *file = (const struct thread_file *)this_thread.file;
-    uint64_t end = file->header.ring.used, latest = process_calls(process);
-    bool is_whole = end - first < RING_CAPACITY;
-    struct kept_graph *kept = malloc(sizeof *kept + (is_whole ? end - first : 0) * sizeof *kept->calls);
-    if (!kept)
-        return;
-    *kept = (struct kept_graph){.graph = graph};
-    for (uint64_t i = first; is_whole && i + 1 < end; i++) {
-        const struct record *record = &file->ring[i % RING_CAPACITY];
-        if (record->stream == stream && !record->status)
-            kept->calls[kept->count++] =
-                (struct captured_call){.seq = latest - (end - 1 - i), .record = *record};
-    }
+    struct guard guard;
+    guard_begin(&guard);
+    uint64_t end_seq = process_calls(process);
     lock_take(&process->lock);
-    kept->older = process->graphs;
-    process->graphs = kept;
-    drop_oldest(kept);
+    if (!process->graphs)
+        __atomic_store_n(&process->graphs, map_graphs(process), __ATOMIC_RELEASE);
+    struct graphs_file *file = process->graphs;
+    if (file) {
+        const struct graph_entry entry = {graph, add_calls(file, stream, first, end_seq)};
+        add_entry(file, ENTRY_GRAPH, (const uint64_t *)&entry, words_for(sizeof entry));
+        add_record(file, thread_last_record());
+    }
     lock_release(&process->lock);
+    guard_end(&guard);
 }
 
-/* Either handle may have had an earlier life. */
 void graphs_note_executable(uint64_t graph, uint64_t executable)
 {
     struct process *process = this_thread.process;
-    bool found = false;
     lock_take(&process->lock);
-    for (struct kept_graph *kept = process->graphs; kept; kept = kept->older) {
-        bool is_it = !found && kept->graph == graph;
-        if (is_it || kept->executable == executable)
-            kept->executable = is_it ? executable : 0;
-        found |= is_it;
+    struct graphs_file *file = process->graphs;
+    if (file) {
+        const struct executable_entry entry = {executable, graph};
+        add_entry(file, ENTRY_EXECUTABLE, (const uint64_t *)&entry, words_for(sizeof entry));
+        add_record(file, thread_last_record());
     }
     lock_release(&process->lock);
-}
-
-static bool was_launched(const struct process *process, uint64_t executable)
-{
-    return executable && __atomic_load_n(&process->launched_graphs[hash_mix(0, executable) % LAUNCHED_GRAPHS],
-                                         __ATOMIC_RELAXED) == executable;
-}
-
-void graphs_save(struct process *process, const char *folder)
-{
-    const size_t size = SAVED_LIMIT * (size_t)LINE_SIZE;
-    lock_take(&process->lock);
-    char *buffer = process->graphs ? malloc(size) : NULL;
-    struct text facts = buffer ? text_over(buffer, size) : (struct text){0};
-    int count = 0;
-    for (struct kept_graph *kept = process->graphs; buffer && kept; kept = kept->older) {
-        if (!was_launched(process, kept->executable) || count + kept->count > SAVED_LIMIT)
-            continue;
-        for (struct captured_call *call = kept->calls; call < kept->calls + kept->count; call++) {
-            call->executable = kept->executable;
-            call->graph_size = kept->count;
-            captured_add(&facts, count++, call);
-        }
-    }
-    lock_release(&process->lock);
-    if (count)
-        file_append(folder, FACTS_FILE, facts.data, facts.length);
-    free(buffer);
 }

@@ -4,7 +4,7 @@
 
 #include "shim/recorder/process.h"
 
-/* A repeat of a recent entry only adds to its count. */
+/* For this thread's last record. A repeat of a recent entry only adds to its count. */
 void journal_add(struct process *process, const struct record *record, const char *line, uint64_t seq,
                  uint32_t flags);
 

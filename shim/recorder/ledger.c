@@ -37,7 +37,8 @@ static uint64_t retire(struct process *process, struct block *block)
 {
     struct ledger *ledger = process->ledger;
     struct ledger_entry *entry = &entries_of(process)[block - ledger->blocks];
-    entry->freed_seq = process_calls(process);
+    entry->freed_tick = thread_last_record()->tick;
+    entry->freed_seq = process_calls_at_least(process);
     ledger->freed[ledger->freed_count++ % LEDGER_CAPACITY] = (uint16_t)(block - ledger->blocks);
     HASH_DELETE(hh, ledger->live, block);
     return entry->size;
@@ -59,7 +60,11 @@ static void add(struct process *process, uint64_t address, uint64_t size, enum m
 
     struct ledger_entry *entry = &entries_of(process)[index];
     __atomic_store_n(&entry->kind, MEMORY_NONE, __ATOMIC_SEQ_CST);
-    *entry = (struct ledger_entry){address, size, process_calls(process), .device = this_thread.device};
+    *entry = (struct ledger_entry){.address = address,
+                                   .size = size,
+                                   .allocated_seq = process_calls_at_least(process),
+                                   .allocated_tick = thread_last_record()->tick,
+                                   .device = this_thread.device};
     __atomic_store_n(&entry->kind, kind, __ATOMIC_RELEASE);
     section->used += fresh;
 

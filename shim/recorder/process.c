@@ -16,7 +16,6 @@
 #include "shim/recorder/prune.h"
 #include "shim/recorder/ring.h"
 
-#define LINES_CAPACITY (1 << 20)
 #define JOURNAL_CAPACITY 128
 
 static struct process_identity identify(void)
@@ -41,7 +40,12 @@ static struct process_identity identify(void)
 static void lay_out(struct process_header *header)
 {
     *header = (struct process_header){
-        .version = FORMAT_VERSION, .file_size = sizeof *header, .identity = identify()};
+        .version = FORMAT_VERSION,
+        .file_size = sizeof *header,
+        .identity = identify(),
+        .entry_sizes = {sizeof(struct journal_entry), sizeof(struct ledger_entry),
+                        sizeof(struct incident_entry)},
+    };
     memcpy(header->magic, PROCESS_MAGIC, MAGIC_SIZE);
     header->checksum = identity_checksum(&header->identity);
     header->incidents = section_add(&header->file_size, INCIDENTS_CAPACITY, sizeof(struct incident_entry));
@@ -92,11 +96,27 @@ struct process *process_open(void)
     return page->process;
 }
 
-uint64_t process_calls(const struct process *process)
+static void count_calls(struct process *process, struct slot *slot)
 {
-    uint64_t calls = 0;
-    for (const struct slot *slot = __atomic_load_n(&process->slots, __ATOMIC_ACQUIRE); slot;
-         slot = slot->next)
-        calls += __atomic_load_n(&slot->file->ring.used, __ATOMIC_RELAXED);
+    uint64_t calls = __atomic_load_n(&slot->file->ring.used, __ATOMIC_RELAXED);
+    process->counted_calls += calls - slot->counted_calls;
+    slot->counted_calls = calls;
+}
+
+uint64_t process_calls(struct process *process)
+{
+    lock_take(&process->lock);
+    for (struct slot *slot = process->slots; slot; slot = slot->next)
+        count_calls(process, slot);
+    uint64_t calls = process->counted_calls;
+    lock_release(&process->lock);
     return calls;
+}
+
+uint64_t process_calls_at_least(struct process *process)
+{
+    count_calls(process, this_thread.slot);
+    for (int i = 0; i < FIRST_SLOTS && process->first_slots[i]; i++)
+        count_calls(process, process->first_slots[i]);
+    return process->counted_calls;
 }

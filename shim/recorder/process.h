@@ -8,12 +8,13 @@
 #include "record/vendor/library.h"
 #include "shim/host/fork.h"
 
-#define SHAPES_CAPACITY 8192
+#define SHAPES_CAPACITY 12288
+#define LINES_CAPACITY (2 << 20)
 #define SHAPE_INDEX_BITS 15
 #define LEDGER_CAPACITY 8192
 #define INCIDENTS_CAPACITY 128
 #define WATCH_BUCKETS 4096
-#define LAUNCHED_GRAPHS 64
+#define FIRST_SLOTS 4
 
 enum rate { RATE_QUIET, RATE_LOUD, RATE_RENEWAL, RATE_COUNT };
 
@@ -22,11 +23,14 @@ struct process {
     uint32_t watching;       /* incidents that a success could recover */
     bool has_fresh_incident; /* no computation has succeeded since the latest failure */
 
-    /* Guards the slots, the journal, the ledger and the incident table. Held only briefly. */
+    /* Guards the slots, the journal, the ledger, the graphs and the incident table. Held only briefly. */
     struct lock lock __attribute__((aligned(64)));
     struct slot *slots;
     struct ledger *ledger;
-    struct kept_graph *graphs;
+    struct graphs_file *graphs;
+    struct slot *first_slots[FIRST_SLOTS]; /* the oldest */
+    uint64_t counted_calls;                /* the sum of the slots' */
+    bool journal_has_cut_name;
     uint32_t copy_shapes;
     uint64_t libraries_seen;
 
@@ -55,7 +59,6 @@ struct process {
     uint64_t wrong_shapes[8];          /* the same */
     uint32_t shape_checks[SHAPES_CAPACITY];
 
-    uint64_t launched_graphs[LAUNCHED_GRAPHS]; /* executables, by their hash */
     uint8_t watched[WATCH_BUCKETS];
     uint64_t shape_index[1 << SHAPE_INDEX_BITS];
     uint64_t shape_solves[SHAPES_CAPACITY];
@@ -70,7 +73,12 @@ static inline struct process *process_current(void)
 /* Call it under a guard. Null if memory runs out. */
 struct process *process_open(void);
 
-/* How many calls all threads have logged, which is the latest one's number. */
-uint64_t process_calls(const struct process *process);
+/* How many calls all threads have logged, which is the latest one's number. It takes the lock, and visits
+ * every thread. */
+uint64_t process_calls(struct process *process);
+
+/* The same in a time that does not depend on the threads. Past FIRST_SLOTS threads it may be too low, but
+ * never lower than an earlier answer of either function. It needs the lock. */
+uint64_t process_calls_at_least(struct process *process);
 
 #endif

@@ -79,8 +79,8 @@ static bool measure(DIR *listing, struct candidate *candidate)
     for (const char *name; (name = next_name(listing));) {
         bool found = fstatat(dirfd(listing), name, &status, AT_SYMLINK_NOFOLLOW) == 0;
         only_ours &= found && S_ISREG(status.st_mode) &&
-                     (strcmp(name, PROCESS_FILE) == 0 || is_numbered(name, THREAD_FILE_PREFIX) ||
-                      is_numbered(name, TRACE_FILE_PREFIX));
+                     (strcmp(name, PROCESS_FILE) == 0 || strcmp(name, GRAPHS_FILE) == 0 ||
+                      is_numbered(name, THREAD_FILE_PREFIX) || is_numbered(name, TRACE_FILE_PREFIX));
         if (!found)
             continue;
         candidate->bytes +=

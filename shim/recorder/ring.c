@@ -32,6 +32,22 @@ void ring_tend(uint64_t index)
         trace_flush(index);
 }
 
+void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words)
+{
+    const struct thread_header *header = this_thread.file;
+    const struct slot *slot = this_thread.slot;
+    if (slot->tracing && header->entries.used - slot->entries_traced > ENTRIES_CAPACITY / 4)
+        trace_flush(header->ring.used);
+    ring_add_small_entry(type, payload, words);
+}
+
+struct entries ring_latest_entries(uint64_t *buffer, size_t capacity)
+{
+    const struct thread_file *file = (const struct thread_file *)this_thread.file;
+    uint64_t end = file->header.entries.used, first = end > capacity ? end - capacity : 0;
+    return entries_unwrap(buffer, file->entries, ENTRIES_CAPACITY, first, end);
+}
+
 struct record *thread_last_record(void)
 {
     if (!ring_is_attached())
@@ -55,7 +71,8 @@ static struct thread_header *map_ring(struct process *process)
         .file_size = sizeof(struct thread_file),
         .ring = {offsetof(struct thread_file, ring), RING_CAPACITY},
         .counts = {offsetof(struct thread_file, counts), SHAPES_CAPACITY, SHAPES_CAPACITY},
-        .spill = {offsetof(struct thread_file, spill), SPILL_CAPACITY},
+        .entries = {offsetof(struct thread_file, entries), ENTRIES_CAPACITY},
+        .entries_margin = ENTRY_WORDS_LIMIT + 1,
         .trace_number = process->file->thread_count + process->file->unsaved_threads,
     };
     memcpy(header.magic, THREAD_MAGIC, MAGIC_SIZE);
@@ -90,6 +107,8 @@ static struct slot *take_slot(struct process *process)
         }
         slot->tracing = settings.trace;
         slot->next = process->slots;
+        if (slot->file->trace_number < FIRST_SLOTS)
+            process->first_slots[slot->file->trace_number] = slot;
         __atomic_store_n(&process->slots, slot, __ATOMIC_RELEASE);
     }
     slot->taken = true;
@@ -102,7 +121,9 @@ static void release_when_thread_ends(struct process *process, struct slot *slot)
     if (!threads)
         return;
     lock_take(&process->lock);
-    bool has_key = has_release_key = has_release_key || threads->key_create(&release_key, release_slot) == 0;
+    if (!has_release_key)
+        has_release_key = threads->key_create(&release_key, release_slot) == 0;
+    bool has_key = has_release_key;
     lock_release(&process->lock);
     if (has_key)
         threads->setspecific(release_key, slot);

@@ -2,24 +2,23 @@
 #ifndef SHIM_RECORDER_RING_H
 #define SHIM_RECORDER_RING_H
 
-#include "record/call/spec.h"
-#include "record/log/sides.h"
+#include "record/log/log.h"
+#include "record/log/packed_shape.h"
 #include "shim/hooks/handler.h"
 #include "shim/recorder/process.h"
 #include "shim/thread.h"
 
 #define RING_CAPACITY 4096
-#define SPILL_CAPACITY (1 << 17)
-#define SHAPE_LINE_SIZE (SPEC_SIZE + 256)
+/* In words: enough for a ring full of launches. */
+#define ENTRIES_CAPACITY (1 << 14)
 #define CALLS_PER_ANCHOR 1024
-#define SIDES_CAPACITY 256
 #define STACK_PAGES 16
 
 struct thread_file {
     struct thread_header header;
     struct record ring[RING_CAPACITY];
     uint64_t counts[SHAPES_CAPACITY];
-    char spill[SPILL_CAPACITY];
+    uint64_t entries[ENTRIES_CAPACITY];
 };
 
 /* A ring, with room to work that keeps big buffers off the job's stack. It passes to a new thread when its
@@ -30,12 +29,12 @@ struct slot {
     bool taken;
     uint32_t *board; /* where the GPU writes marks: a word for each record */
     bool tracing;
-    uint64_t spill_traced; /* how far the spill area had got at the last flush */
+    uint64_t entries_traced; /* how far the entries had got at the last flush */
+    uint64_t counted_calls;  /* see process_calls */
     struct call call;
     char line[SHAPE_LINE_SIZE];
     uint64_t stack_pages[STACK_PAGES]; /* see event_readable */
-    uint32_t sides_count;
-    struct sides sides[SIDES_CAPACITY]; /* wraps */
+    uint64_t payload[PACKED_SHAPE_WORDS];
 };
 
 /* Gives this thread a ring, and the process a log. False if memory runs out. */
@@ -52,13 +51,40 @@ void ring_anchor(struct thread_header *file);
 /* What is done only once in CALLS_PER_ANCHOR calls. */
 void ring_tend(uint64_t index);
 
+/* The count is stored last. The header's margin tells a reader what a kill before that may have overwritten.
+ */
+static inline void entry_store(struct thread_header *header, uint64_t *area, uint32_t capacity,
+                               enum entry_type type, const uint64_t *payload, size_t words)
+{
+    uint64_t used = header->entries.used;
+    for (size_t i = 0; i < words; i++)
+        area[(used + i) % capacity] = payload[i];
+    area[(used + words) % capacity] = entry_trailer(type, words, header->ring.used);
+    __atomic_store_n(&header->entries.used, used + words + 1, __ATOMIC_RELEASE);
+}
+
+/* Adds an entry of at most ENTRY_WORDS_LIMIT words for the call that is about to be appended. So a kill
+ * leaves no record without its entries. */
+void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words);
+
+/* The same for a few words, so few that a ring has room for them with every call. */
+static inline void ring_add_small_entry(enum entry_type type, const uint64_t *payload, size_t words)
+{
+    struct thread_file *file = (struct thread_file *)this_thread.file;
+    entry_store(&file->header, file->entries, ENTRIES_CAPACITY, type, payload, words);
+}
+
+/* Copies this thread's latest entries, as many words as the buffer has room for. */
+struct entries ring_latest_entries(uint64_t *buffer, size_t capacity);
+
 /* The count is stored last, so a kill leaves no half-written record within it. */
 static inline struct record *ring_append(const struct event *event, uint32_t shape)
 {
     struct thread_file *file = (struct thread_file *)this_thread.file;
     uint64_t index = file->header.ring.used;
     struct record *record = &file->ring[index % RING_CAPACITY];
-    record->tick = tick_now();
+    /* A snapshot reads the tick, to tell which threads were active last. */
+    __atomic_store_n(&record->tick, tick_now(), __ATOMIC_RELAXED);
     record->stream = event->stream;
     for (int i = 0; i < RECORD_OPERANDS; i++)
         record->operands[i] = event->operands[i];
@@ -70,6 +96,13 @@ static inline struct record *ring_append(const struct event *event, uint32_t sha
     if (__builtin_expect(index % CALLS_PER_ANCHOR == 0, 0))
         ring_tend(index);
     return record;
+}
+
+/* Only this thread writes the count, and a snapshot may read it. */
+static inline void ring_count_success(uint32_t shape)
+{
+    uint64_t *count = &((struct thread_file *)this_thread.file)->counts[shape];
+    __atomic_store_n(count, *count + 1, __ATOMIC_RELAXED);
 }
 
 #endif

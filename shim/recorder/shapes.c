@@ -2,26 +2,42 @@
 
 #include <string.h>
 
-#include "shim/recorder/trace.h"
+#include "record/log/sides.h"
+#include "shim/hooks/launch.h"
 
 /* Copies come in endless sizes, and must leave room for the computations. */
-#define COPY_SHAPES_LIMIT (SHAPES_CAPACITY / 4)
+#define COPY_SHAPES_LIMIT 2048
 
-size_t shape_describe(const struct event *event)
+/* How full the dictionary may get through shapes of one sort. */
+struct share {
+    uint32_t shapes, bytes;
+};
+
+/* A server's sizes never end. They must leave room for the kernels, whose names are too long to spill with
+ * every call, and those must leave room for the shapes that spilled calls refer to. */
+static const struct share sized_share = {8192, LINES_CAPACITY / 2};
+static const struct share unsized_share = {SHAPES_CAPACITY - 512, LINES_CAPACITY - (64 << 10)};
+static const struct share whole_dictionary = {SHAPES_CAPACITY, LINES_CAPACITY};
+
+static void build_model(const struct event *event, struct call *call)
 {
-    struct slot *slot = this_thread.slot;
-    const struct site *site = event->site;
-    if (site->handler->describe)
-        site->handler->describe(event, &slot->call);
+    if (event->site->handler->describe)
+        event->site->handler->describe(event, call);
     else
-        call_init(&slot->call, CALL_OTHER);
+        call_init(call, CALL_OTHER);
+}
+
+static void format_line(const struct site *site, struct slot *slot)
+{
     struct text line = TEXT_OVER(slot->line);
-    text_add(&line, site->function->name);
-    text_add_char(&line, ' ');
-    text_add_escaped(&line, site->soname, false);
-    text_add_char(&line, ' ');
+    shape_line_begin(&line, site->function->name, site->soname);
     spec_format(&line, &slot->call);
-    return line.length;
+}
+
+void shape_describe(const struct event *event)
+{
+    build_model(event, &this_thread.slot->call);
+    format_line(event->site, this_thread.slot);
 }
 
 /* Takes `amount` from a section if all of it fits. */
@@ -48,50 +64,124 @@ static void index_shape(struct process *process, uint64_t key, uint32_t shape)
     }
 }
 
-/* The room is claimed first, so that a reader can tell which older lines may be overwritten. */
-static uint32_t spill(const char *line, size_t size)
+static bool has_room(const struct process_header *file, const struct share *share, size_t bytes)
 {
-    struct thread_file *file = (struct thread_file *)this_thread.file;
-    uint64_t start = file->header.spill.used;
-    if (this_thread.slot->tracing && start - this_thread.slot->spill_traced > SPILL_CAPACITY / 2)
-        trace_flush(file->header.ring.used);
-    if (start % SPILL_CAPACITY + size > SPILL_CAPACITY)
-        start += SPILL_CAPACITY - start % SPILL_CAPACITY;
-    __atomic_store_n(&file->header.spill.used, start + size, __ATOMIC_RELAXED);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    memcpy(file->spill + start % SPILL_CAPACITY, line, size);
-    __atomic_store_n(&file->header.spilled_calls, file->header.spilled_calls + 1, __ATOMIC_RELAXED);
-    return SHAPE_SPILLED | (uint32_t)start;
+    return section_count(&file->shapes) < share->shapes &&
+           section_count(&file->lines) + bytes <= share->bytes;
 }
 
-static bool has_room_for(struct process *process, const struct call *call)
+/* Stores `line`, and after it `rest`, escaped. The shape cannot be found until it is indexed. */
+static uint32_t store_line(struct process_header *file, const char *line, const char *rest)
 {
-    if (section_count(&process->file->shapes) == SHAPES_CAPACITY)
+    uint64_t size = strlen(line) + text_escaped_length(rest, false) + 1, offset, shape;
+    if (!reserve(&file->lines, size, &offset) || !reserve(&file->shapes, 1, &shape))
+        return SHAPE_NOT_FOUND;
+    struct text stored = text_over((char *)section_items(file, &file->lines) + offset, size);
+    text_add(&stored, line);
+    text_add_escaped(&stored, rest, false);
+    struct shape_entry *entry = (struct shape_entry *)section_items(file, &file->shapes) + shape;
+    entry->offset = (uint32_t)offset;
+    __atomic_store_n(&entry->length, (uint32_t)stored.length, __ATOMIC_RELEASE);
+    return (uint32_t)shape;
+}
+
+/* It is asked for every spilled call, so it decides without the line's true length. */
+static bool admits(struct process *process, const struct call *call)
+{
+    if (call->kind == CALL_LAUNCH || call->kind == CALL_OTHER)
+        return has_room(process->file, &unsized_share, SHAPE_LINE_SIZE);
+    if (!has_room(process->file, &sized_share, SHAPE_LINE_SIZE))
         return false;
-    return call->kind != CALL_COPY ||
-           (__atomic_load_n(&process->copy_shapes, __ATOMIC_RELAXED) < COPY_SHAPES_LIMIT &&
-            __atomic_add_fetch(&process->copy_shapes, 1, __ATOMIC_RELAXED));
+    if (call->kind != CALL_COPY)
+        return true;
+    if (__atomic_load_n(&process->copy_shapes, __ATOMIC_RELAXED) >= COPY_SHAPES_LIMIT)
+        return false;
+    __atomic_add_fetch(&process->copy_shapes, 1, __ATOMIC_RELAXED);
+    return true;
+}
+
+/* What the call model lacks of a kernel's name, if the dictionary has room for it. */
+static const char *rest_of_name(const struct event *event, const struct call *call)
+{
+    if (call->kind != CALL_LAUNCH)
+        return "";
+    const char *name = launch_kernel_name(event);
+    const char *rest = name + strnlen(name, strlen(call->kernel));
+    size_t bytes = SHAPE_LINE_SIZE + text_escaped_length(rest, false);
+    return has_room(this_thread.process->file, &unsized_share, bytes) ? rest : "";
+}
+
+static __attribute__((noinline)) uint32_t add_to_dictionary(const struct event *event, uint64_t key)
+{
+    struct process *process = this_thread.process;
+    struct slot *slot = this_thread.slot;
+    format_line(event->site, slot);
+    uint32_t shape = store_line(process->file, slot->line, rest_of_name(event, &slot->call));
+    if (shape == SHAPE_NOT_FOUND)
+        return shape;
+    process->shape_solves[shape] = function_solves(event->site->function, &slot->call);
+    process->shape_sides[shape] = sides_used(&slot->call);
+    index_shape(process, key, shape);
+    /* A short job would otherwise have no anchor but its first. */
+    ring_anchor(slot->file);
+    return shape;
+}
+
+static __attribute__((noinline)) uint32_t add_function(const struct site *site, uint64_t key)
+{
+    struct process *process = this_thread.process;
+    char buffer[256];
+    if (!has_room(process->file, &whole_dictionary, sizeof buffer))
+        return SHAPE_NOT_FOUND;
+    struct text line = TEXT_OVER(buffer);
+    shape_line_begin(&line, site->function->name, site->soname);
+    text_add(&line, "other");
+    uint32_t shape = store_line(process->file, buffer, "");
+    if (shape != SHAPE_NOT_FOUND)
+        index_shape(process, key, shape);
+    return shape;
+}
+
+/* The shape that tells a spilled call's function and library. Without one, the call counts as lost. */
+static uint32_t shape_of_function(const struct site *site)
+{
+    uint32_t shape = shape_find(this_thread.process, site->seed);
+    return shape != SHAPE_NOT_FOUND ? shape : add_function(site, site->seed);
+}
+
+static void spill_text(enum entry_type type, const char *text)
+{
+    uint64_t *payload = this_thread.slot->payload;
+    size_t size = strlen(text) + 1, words = words_for(size);
+    payload[words - 1] = 0;
+    memcpy(payload, text, size);
+    ring_add_entry(type, payload, words);
+}
+
+_Static_assert(KERNEL_NAME_SIZE <= sizeof(uint64_t[PACKED_SHAPE_WORDS]), "a name must fit a slot's payload");
+
+static uint32_t spill(const struct site *site, struct slot *slot)
+{
+    const struct call *call = &slot->call;
+    if (call->kind == CALL_LAUNCH)
+        spill_text(ENTRY_KERNEL, call->kernel);
+    if (call->unmodelled[0])
+        spill_text(ENTRY_UNMODELLED, call->unmodelled);
+    ring_add_entry(ENTRY_SHAPE, slot->payload, shape_pack(call, slot->payload));
+    __atomic_store_n(&slot->file->spilled_calls, slot->file->spilled_calls + 1, __ATOMIC_RELAXED);
+    return SHAPE_SPILLED | shape_of_function(site);
 }
 
 uint32_t shape_add(const struct event *event, uint64_t key)
 {
-    struct process *process = this_thread.process;
-    struct process_header *file = process->file;
-    const struct slot *slot = this_thread.slot;
-    size_t length = shape_describe(event);
-    uint64_t offset, shape;
-    if (!has_room_for(process, &slot->call) || !reserve(&file->lines, length + 1, &offset) ||
-        !reserve(&file->shapes, 1, &shape))
-        return spill(slot->line, length + 1);
-
-    memcpy((char *)section_items(file, &file->lines) + offset, slot->line, length + 1);
-    struct shape_entry *entry = (struct shape_entry *)section_items(file, &file->shapes) + shape;
-    entry->offset = (uint32_t)offset;
-    __atomic_store_n(&entry->length, (uint32_t)length, __ATOMIC_RELEASE);
-    process->shape_solves[shape] = function_solves(event->site->function, &slot->call);
-    process->shape_sides[shape] = sides_used(&slot->call);
-    index_shape(process, key, (uint32_t)shape);
-    return (uint32_t)shape;
+    struct slot *slot = this_thread.slot;
+    build_model(event, &slot->call);
+    if (admits(this_thread.process, &slot->call)) {
+        uint32_t shape = add_to_dictionary(event, key);
+        if (shape != SHAPE_NOT_FOUND)
+            return shape;
+    }
+    return spill(event->site, slot);
 }
 
 void shape_count_failure(uint32_t shape)

@@ -25,10 +25,11 @@ static inline uint32_t shape_find(const struct process *process, uint64_t key)
     }
 }
 
-/* Builds the call model and the shape line in this thread's slot. Returns the line's length. */
-size_t shape_describe(const struct event *event);
+/* Builds the call model and the shape line in this thread's slot. A long kernel name is cut in both. */
+void shape_describe(const struct event *event);
 
-/* Adds the event's shape, or spills it if the dictionary is full. It leaves it described in the slot. */
+/* Adds the event's shape. If the dictionary is full, it spills it into the entries of the call that is about
+ * to be appended, and formats no text. Either way it leaves the call model in the slot. */
 uint32_t shape_add(const struct event *event, uint64_t key);
 
 void shape_count_failure(uint32_t shape);

@@ -1,4 +1,4 @@
-/* Keeps the side operands of each thread's latest calls in memory, until an incident needs them. */
+/* Keeps a computation's side operands in an entry beside the ring. */
 #ifndef SHIM_RECORDER_SIDES_H
 #define SHIM_RECORDER_SIDES_H
 
@@ -9,10 +9,7 @@ static inline bool sides_are_possible(const struct event *event)
     return event->site->may_have_sides || (event->handle && event->handle->pointer_mode);
 }
 
-/* Neither locks nor allocates. */
-void sides_keep(const struct event *event, const struct record *record);
-
-/* Appends every thread's to the facts in this folder. */
-void sides_save(struct process *process, const char *folder);
+/* For the call that is about to be appended. It neither locks nor allocates. */
+void sides_keep(const struct event *event, uint32_t shape);
 
 #endif

@@ -4,10 +4,13 @@
 
 #include "shim/recorder/process.h"
 
+/* The two in the middle take a bounded time and room, however many threads there are: those that were active
+ * longest ago keep only their last calls, or none. */
 enum snapshot_extent {
-    SNAPSHOT_TABLES, /* the libraries, the journal and the ledger */
-    SNAPSHOT_RINGS,  /* those, with the rings and their shapes */
-    SNAPSHOT_EVERYTHING,
+    SNAPSHOT_TABLES,     /* the libraries, the journal and the ledger */
+    SNAPSHOT_RINGS,      /* those, with the rings and their shapes */
+    SNAPSHOT_COUNTS,     /* those, with how often each shape succeeded */
+    SNAPSHOT_EVERYTHING, /* the same, with every ring whole */
 };
 
 bool snapshot_write(struct process *process, const char *folder, enum snapshot_extent extent);

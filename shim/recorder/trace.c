@@ -6,17 +6,28 @@
 #include "shim/host/guard.h"
 #include "shim/host/io.h"
 
-static size_t pack(const struct thread_file *file, uint64_t end, char *buffer)
+struct batch {
+    uint64_t entry_words[ENTRIES_CAPACITY];
+    struct entries entries_of[RING_CAPACITY];
+    char bytes[RING_CAPACITY * (sizeof(struct record) + sizeof(uint64_t)) +
+               ENTRIES_CAPACITY * sizeof(uint64_t)];
+};
+
+/* Returns how many of the batch's bytes it filled. */
+static size_t pack(const struct thread_file *file, uint64_t end, struct batch *batch)
 {
-    size_t size = 0;
-    for (uint64_t index = file->header.traced; index < end; index++) {
-        const struct record *record = &file->ring[index % RING_CAPACITY];
-        memcpy(buffer + size, record, sizeof *record);
-        size += sizeof *record;
-        if (record->shape & SHAPE_SPILLED)
-            size = (size_t)(stpcpy(buffer + size, file->spill + record->shape % SPILL_CAPACITY) + 1 - buffer);
+    uint64_t first = file->header.traced;
+    entries_split(ring_latest_entries(batch->entry_words, ENTRIES_CAPACITY), first, end, batch->entries_of);
+    char *out = batch->bytes;
+    for (uint64_t index = first; index < end; index++) {
+        struct entries entries = batch->entries_of[index - first];
+        uint64_t count = entries.count;
+        out = mempcpy(out, &file->ring[index % RING_CAPACITY], sizeof(struct record));
+        out = mempcpy(out, &count, sizeof count);
+        if (count)
+            out = mempcpy(out, entries.words, count * sizeof *entries.words);
     }
-    return size;
+    return (size_t)(out - batch->bytes);
 }
 
 void trace_flush(uint64_t end)
@@ -31,13 +42,13 @@ void trace_flush(uint64_t end)
     struct text text = TEXT_OVER(name);
     text_add(&text, TRACE_FILE_PREFIX);
     text_add_int(&text, file->header.trace_number);
-    char *buffer = malloc(sizeof file->ring + sizeof file->spill);
+    struct batch *batch = malloc(sizeof *batch);
     /* After a gap the file could not be numbered, so a full disk ends it. Later calls then count as lost. */
     slot->tracing =
-        buffer && file_append(this_thread.process->first_folder, name, buffer, pack(file, end, buffer));
+        batch && file_append(this_thread.process->first_folder, name, batch->bytes, pack(file, end, batch));
     if (slot->tracing)
         __atomic_store_n(&file->header.traced, end, __ATOMIC_RELEASE);
-    slot->spill_traced = file->header.spill.used;
-    free(buffer);
+    slot->entries_traced = file->header.entries.used;
+    free(batch);
     guard_end(&guard);
 }

@@ -76,10 +76,25 @@ def test_copies(cuda):
 
 
 @each_cuda
-def test_the_stream_of_a_launch(cuda):
-    offset = re.search(r"LAUNCH_CONFIG_STREAM_OFFSET (\d+)", (ROOT / "shim/hooks/launch.c").read_text())[1]
-    places = ["offsetof(cudaLaunchConfig_t, stream)", "offsetof(CUlaunchConfig, hStream)"]
-    assert_equal(cuda, [(offset, place) for place in places], "")
+def test_the_sizes_and_the_stream_of_a_launch(cuda):
+    fields = {
+        "grid[0]": ("gridDim.x", "gridDimX"),
+        "grid[2]": ("gridDim.z", "gridDimZ"),
+        "block[0]": ("blockDim.x", "blockDimX"),
+        "block[2]": ("blockDim.z", "blockDimZ"),
+        "shared_bytes": ("dynamicSmemBytes", "sharedMemBytes"),
+        "stream": ("stream", "hStream"),
+    }
+    pairs = [
+        (f"offsetof(launch_config, {ours})", f"offsetof({struct}, {field})")
+        for ours, theirs in fields.items()
+        for struct, field in zip(("cudaLaunchConfig_t", "CUlaunchConfig"), theirs)
+    ]
+    pairs += [
+        ("8", "sizeof(cudaLaunchConfig_t::dynamicSmemBytes)"),
+        ("4", "sizeof(CUlaunchConfig::sharedMemBytes)"),
+    ]
+    assert_equal(cuda, pairs, (ROOT / "record/vendor/abi/launch.h").read_text())
 
 
 def test_nvml():

@@ -45,7 +45,7 @@ void operands_check_queued(const struct incident *incident, const struct logged_
     shape_model(call->shape, &model);
     struct sides sides;
     unsigned used = sides_used(&model);
-    bool has_sides = used && sides_find(&incident->facts, call->record.tick, &sides);
+    bool has_sides = used && sides_read(call->entries, &sides);
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
         uint64_t address;
         if (operand < RECORD_OPERANDS)

@@ -1,5 +1,4 @@
 /* A sticky error: earlier work killed the context, and this call is the messenger. */
-#include "record/log/sides.h"
 #include "verdict/analysis/suspects.h"
 #include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
@@ -74,8 +73,7 @@ static enum confidence how_well_checked(const struct triage *triage, const struc
     for (size_t i = 0; i < triage->verdict->suspect_count; i++) {
         struct call model;
         shape_model(triage->verdict->suspects[i]->shape, &model);
-        if ((is_computation(&model) && triage->log->header.dropped_allocations) ||
-            (sides_used(&model) && !sides_are_whole(triage->facts)))
+        if (is_computation(&model) && triage->log->header.dropped_allocations)
             return POSSIBLE;
         bool has_device_scalars = model.kind == CALL_GEMM && model.gemm.device_scalars;
         bool only_libraries_ran = is_computation(&model) && !suspicion->has_kernel;

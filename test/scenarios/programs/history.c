@@ -2,8 +2,8 @@
  *   shapes=N     first, N products of different sizes
  *   copies=N     first, N copies of different sizes
  *   story=sides  a product reads alpha from device memory that was freed
- *   story=graph  a graph is launched until its capture has left the ring, and again once its input is freed
- *   story=hang   the same graph, whose last launch is followed by a kill
+ *   story=graph  a graph is launched when its capture has left the ring, and its input is freed
+ *   story=hang   the same with nothing freed
  *   story=sizes  a launch through each entry point, and then one whose block is too large
  *   story=names  a product reads freed memory, and `launches` kernels follow it
  *   name=N       how long the kernel's name is
@@ -14,7 +14,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <dlfcn.h>
-#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,7 +73,7 @@ static void free_a_scalar(void)
     multiply(77, alpha, a, beta);
 }
 
-static void free_a_graphs_input(void)
+static void launch_an_old_graph(bool frees_input)
 {
     float *input = device_floats(FLOATS);
     cudaGraph_t graph;
@@ -83,11 +83,13 @@ static void free_a_graphs_input(void)
     multiply(77777, &one, input, &zero);
     REQUIRE(cudaStreamEndCapture, stream, &graph);
     REQUIRE(cudaGraphInstantiateWithFlags, &executable, graph, 0);
-    REQUIRE(cudaGraphLaunch, executable, stream);
     for (int i = 0; i < MORE_THAN_A_RING; i++)
         REQUIRE(cudaStreamSynchronize, stream);
-    REQUIRE(cudaFree, input);
+    if (frees_input)
+        REQUIRE(cudaFree, input);
     REQUIRE(cudaGraphLaunch, executable, stream);
+    puts("launched");
+    fflush(stdout);
 }
 
 static void launch_in_every_way(void)
@@ -141,15 +143,13 @@ int main(int argc, char **argv)
     if (option_is("story", "sides"))
         free_a_scalar();
     if (option_is("story", "graph") || option_is("story", "hang"))
-        free_a_graphs_input();
+        launch_an_old_graph(option_is("story", "graph"));
     if (option_is("story", "sizes"))
         launch_in_every_way();
     if (option_is("story", "names"))
         free_an_input();
     for (int i = 1; i <= option("launches", 0); i++)
         launch(i);
-    if (option_is("story", "hang"))
-        raise(SIGKILL);
     REQUIRE(cudaStreamSynchronize, stream);
     return 0;
 }

@@ -1,0 +1,10 @@
+/* Kernel launches, and the calls that tell us the kernels' names. */
+#ifndef SHIM_HOOKS_LAUNCH_H
+#define SHIM_HOOKS_LAUNCH_H
+
+#include "shim/hooks/handler.h"
+
+/* The whole name of the kernel that a launch is for, of which the call model has only the start. */
+const char *launch_kernel_name(const struct event *event);
+
+#endif
