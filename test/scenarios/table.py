@@ -278,6 +278,13 @@ UNSUPPORTED_CONFIG = [
         [Incident(BAD_ARGUMENT, CONFIRMED, "cudaMemcpy", {"bytes": 64, "status": 21}, reference="invalid")],
     ),
     Scenario(
+        "no-memory-pools",
+        "job stream + blas + gemm a=pooled",
+        [Incident("unsupported-config/feature-unsupported", LIKELY, "cudaMallocAsync", {"status": 801})],
+        sim="--fail cudaMallocAsync:801",
+        not_on_gpu=OTHER_VERSIONS,
+    ),
+    Scenario(
         "channels-disagree",
         "conv x=2x3x16x16 w=4x5x3x3",
         [

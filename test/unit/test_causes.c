@@ -62,6 +62,13 @@ static const struct stored_case {
     {"bf16 on cuBLAS 10", "type-unsupported likely culprit", "type-release",
      "cublasGemmEx libcublas.so.10 gemm m=8 n=8 k=8 type=bf16", CUBLAS_NOT_SUPPORTED, .facts = HEALTHY},
 
+    {"an old dummy driver gives no status of its own", "stub-driver likely culprit", "driver-path",
+     "cuInit libcuda.so.1 other", -1, .libraries = {{"/cuda/lib64/stubs/libcuda.so", "libcuda.so.1", "", 0}}},
+    {"the driver counts no GPU", "no-device confirmed culprit", "device-count",
+     "cublasCreate_v2 libcublas.so.12 other", CUBLAS_NOT_INITIALIZED, .facts = "driver.devices 0\n"},
+    {"a library's kernel has no code for the GPU", "no-kernel-image possible culprit", "no-kernel-image", SGEMM,
+     CUBLAS_FAILED, .facts = "inner.function cuLaunchKernel\ninner.library libcuda.so.1\ninner.status 209\n"},
+
     {"a handle is made during a capture", "capture-violation likely culprit", "created-in-capture",
      "cublasCreate_v2 libcublas.so.12 other", CUBLAS_NOT_INITIALIZED, .facts = "captures 1\n"},
     {"a null handle whose creation's incident is gone", "unknown possible victim", "handle-never-made", SGEMM,

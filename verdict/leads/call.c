@@ -35,6 +35,17 @@ bool text_call_makes_handle(const struct text_call *call)
     return function && function->class == CLASS_CREATE;
 }
 
+/* Only a computation of another kind is known not to be about one of this kind: a query may be about any. */
+bool text_call_may_be(const struct text_call *call, enum call_kind kind)
+{
+    if (call->kind != CALL_OTHER)
+        return call->kind == kind;
+    const struct function *function = text_call_function(call);
+    if (!function || function->action == ACTION_BACKEND)
+        return true;
+    return !function_computes(function) && function->class != CLASS_CREATE;
+}
+
 bool text_call_is_a_librarys(const struct text_call *call)
 {
     bool is_cudas = call->library == LIBRARY_CUDART || call->library == LIBRARY_DRIVER;

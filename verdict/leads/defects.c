@@ -57,14 +57,16 @@ static void weigh_defect(struct leads *leads, const struct text_facts *text, con
 void lead_by_defects(struct leads *leads, const struct text_facts *text, const struct text_call *call)
 {
     struct call model;
+    bool has_sizes = text_call_model(call, &model);
+    enum call_kind usual_kind = call->library == LIBRARY_CUDNN ? CALL_CONV : CALL_GEMM;
     /* A library that did not start never looked at the sizes. */
-    bool has_sizes = text_call_model(call, &model) && !text_call_failed_to_start(call);
+    bool may_have_triggered = !text_call_failed_to_start(call) && text_call_may_be(call, usual_kind);
     for (const struct defect *defect = defects; defect < defects + defect_count; defect++) {
-        if (!(defect->symptoms & symptom_in(call)))
+        if (!(defect->symptoms & symptom_in(call)) || (defect->is_triggered_by && !may_have_triggered))
             continue;
-        if (!defect->is_triggered_by)
+        if (!defect->is_triggered_by || !has_sizes)
             weigh_defect(leads, text, call, defect, false);
-        else if (has_sizes && defect->is_triggered_by(&model))
+        else if (defect->is_triggered_by(&model))
             weigh_defect(leads, text, call, defect, is_specific(defect, model.kind));
     }
 }

@@ -17,6 +17,7 @@ int64_t text_call_type(const struct text_call *call);
 /* Null if it is not hooked, or not named. */
 const struct function *text_call_function(const struct text_call *call);
 bool text_call_makes_handle(const struct text_call *call);
+bool text_call_may_be(const struct text_call *call, enum call_kind kind);
 /* It reached a library above CUDA itself, whose statuses say little. */
 bool text_call_is_a_librarys(const struct text_call *call);
 /* It made a handle, or its status says that the library could not start. */

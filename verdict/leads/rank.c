@@ -81,12 +81,13 @@ static void lead_by_xid(struct leads *leads, const struct text_facts *text, cons
         lead_add(leads, CAUSE_EARLIER_KERNEL_FAULT, POSSIBLE, says, xid->number, xid->meaning);
 }
 
-/* An installation that does not fit explains a failure, but not a library's objection to an argument. */
+/* An installation that does not fit explains a failure, but neither a refusal nor a lack of memory. */
 static bool may_explain_a_failure(const struct text_facts *text, enum cause cause)
 {
     FOR_EACH_CALL(call, text)
     {
-        if (call->was_retried || call->was_stopped || text_call_was_refused(call))
+        bool lacked_memory = call->status.name && call->status.meaning == MEANING_NO_MEMORY;
+        if (call->was_retried || call->was_stopped || text_call_was_refused(call) || lacked_memory)
             continue;
         struct candidates candidates = text_call_candidates(call);
         if (!call->status.name || candidates_include(&candidates, cause))

@@ -26,17 +26,6 @@ static bool gpu_may_be_dropped(const struct text_facts *text, const struct text_
            !is_compared(text, CUDNN_WITH_GPU);
 }
 
-/* Only a computation of another kind is known not to be about one of this kind: a query may be about any. */
-static bool may_be(const struct text_call *call, enum call_kind kind)
-{
-    if (call->kind != CALL_OTHER)
-        return call->kind == kind;
-    const struct function *function = text_call_function(call);
-    if (!function || function->action == ACTION_BACKEND)
-        return true;
-    return !function_computes(function) && function->class != CLASS_CREATE;
-}
-
 static bool has_exact_sizes(const struct text_call *call)
 {
     return call->spec[0] && !call->assumes_geometry && !call->assumes_layout && !call->assumes_batch;
@@ -62,14 +51,18 @@ static bool gpu_has_type(const struct text_facts *text, const struct text_call *
     return is_wide(type) || (is_narrow_float && text->installation.capability);
 }
 
+/* cuBLAS's functions have everything in their arguments, where cuBLASLt and cuDNN have descriptors. */
+static bool is_cublas_without(const struct text_call *call, const char *argument)
+{
+    const struct function *function = text_call_function(call);
+    return call->library == LIBRARY_CUBLAS && function && !function_takes(function, argument);
+}
+
 static bool may_be_batched(const struct text_call *call)
 {
     if (call->spec[0] && !call->assumes_batch)
         return false;
-    const struct function *function = text_call_function(call);
-    bool takes_one_product =
-        function && call->library == LIBRARY_CUBLAS && !function_takes(function, "batch");
-    return may_be(call, CALL_GEMM) && !takes_one_product;
+    return text_call_may_be(call, CALL_GEMM) && !is_cublas_without(call, "batch");
 }
 
 bool text_rules_out(const struct text_facts *text, const struct text_call *call, enum cause cause)
@@ -95,11 +88,11 @@ bool text_rules_out(const struct text_facts *text, const struct text_call *call,
     case CAUSE_BATCH_LIMIT:
         return !may_be_batched(call);
     case CAUSE_CONV_SHAPE_MISMATCH:
-        return has_exact_sizes(call) || !may_be(call, CALL_CONV);
+        return has_exact_sizes(call) || !text_call_may_be(call, CALL_CONV);
     case CAUSE_ALGORITHM_UNSUPPORTED:
+        return text_call_makes_handle(call) || is_cublas_without(call, "algo");
     case CAUSE_WORKSPACE_TOO_SMALL:
-        /* cuBLAS itself chooses its algorithm, and brings its own workspace. */
-        return text_call_makes_handle(call) || (call->library == LIBRARY_CUBLAS && call->api[0]);
+        return text_call_makes_handle(call) || is_cublas_without(call, "workspace");
     case CAUSE_HOST_POINTER:
     case CAUSE_NULL_POINTER:
     case CAUSE_BAD_HANDLE:

@@ -45,11 +45,14 @@ bool blame_support(struct verdict *verdict, const struct support *support, enum 
 {
     bool is_too_new = support->fit == FIT_TOO_NEW;
     note_add(&verdict->evidence, support->id, "%s", support->text);
-    verdict->cause = is_too_new ? CAUSE_GPU_TOO_OLD_FOR_TOOLKIT : CAUSE_TOOLKIT_TOO_OLD_FOR_GPU;
     verdict->role = BLAME_CULPRIT;
     verdict->confidence = confidence;
     if (support->pairing == DRIVER_WITH_TOOLKIT)
         verdict->cause = CAUSE_DRIVER_TOO_OLD;
+    else if (is_too_new)
+        verdict->cause = CAUSE_GPU_TOO_OLD_FOR_TOOLKIT;
+    else
+        verdict->cause = CAUSE_TOOLKIT_TOO_OLD_FOR_GPU;
     if (support->pairing == CUDNN_WITH_GPU) {
         verdict->headline =
             is_too_new ? "this cuDNN no longer supports your GPU" : "this cuDNN is too old for your GPU";
@@ -133,8 +136,10 @@ bool rule_no_kernel_image(const struct triage *triage)
         return false;
     BECAUSE(triage, "no-kernel-image", "CUDA found no code for this GPU in the kernel's binary");
     bool is_unfit = blame_unfit(triage, LIKELY);
+    if (is_math_library(triage->library) && is_unfit)
+        return true;
     if (is_math_library(triage->library))
-        return is_unfit || conclude(triage, CAUSE_NO_KERNEL_IMAGE, BLAME_CULPRIT, POSSIBLE);
+        return conclude(triage, CAUSE_NO_KERNEL_IMAGE, BLAME_CULPRIT, POSSIBLE);
     /* For the job's own kernel, the toolkit's age only adds what a rebuild would need. */
     const struct status_sense *sense = status_sense(status_of_driver(code));
     return conclude(triage, sense->cause, BLAME_CULPRIT, sense->confidence);

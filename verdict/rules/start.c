@@ -155,9 +155,11 @@ static int complaint_of_age(const struct triage *triage)
 static bool driver_too_old(const struct triage *triage)
 {
     int code = complaint_of_age(triage);
-    if (code == CODE_NONE)
-        return triage->class == CLASS_CREATE && cite_old_driver(triage) &&
-               conclude(triage, CAUSE_DRIVER_TOO_OLD, BLAME_CULPRIT, LIKELY);
+    if (code == CODE_NONE) {
+        if (triage->class != CLASS_CREATE || !cite_old_driver(triage))
+            return false;
+        return conclude(triage, CAUSE_DRIVER_TOO_OLD, BLAME_CULPRIT, LIKELY);
+    }
     blame_code(triage, code);
     if (cite_old_driver(triage))
         triage->verdict->confidence = CONFIRMED;
@@ -169,8 +171,9 @@ static bool driver_too_old(const struct triage *triage)
 static bool driver_mismatch(const struct triage *triage)
 {
     bool never_started = start_has_failed(triage) || triage->class == CLASS_START;
-    return never_started && cite_mismatch(triage) &&
-           conclude(triage, CAUSE_DRIVER_MISMATCH, BLAME_CULPRIT, LIKELY);
+    if (!never_started || !cite_mismatch(triage))
+        return false;
+    return conclude(triage, CAUSE_DRIVER_MISMATCH, BLAME_CULPRIT, LIKELY);
 }
 
 static bool may_be_the_drivers_fault(const struct triage *triage)

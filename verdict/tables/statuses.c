@@ -13,6 +13,10 @@
     "libraries from two CUDA installations in one process fail in this way, on sound calls too"
 #define BEFORE_THE_GPU "a CUDA or cuDNN from before the GPU's time fails in this way"
 #define AFTER_THE_GPU "a CUDA or cuDNN that has dropped the GPU fails in this way"
+#define AFTER_FORK "a process that was forked after CUDA had started cannot use it"
+#define DEAD_OBJECT "a handle, a stream or a descriptor may never have been made, or may have been destroyed"
+#define UNCHECKED_ALLOCATION "an earlier allocation may have failed, and not been checked"
+#define SOUND_CALL "a library can fail on a sound call; only a replay could show that"
 #define ODD_SIZES "8-bit and 16-bit kernels need sizes and addresses that are multiples of 4 to 16"
 
 /* A row gives only the fields that it needs. */

@@ -5,7 +5,7 @@
 
 #include "verdict/verdict.h"
 
-#define CANDIDATES_MAX 12
+#define CANDIDATES_MAX 16
 
 /* A cause that can give the status, though the status does not show it. */
 struct candidate {
