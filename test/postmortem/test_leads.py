@@ -69,6 +69,11 @@ def test_a_bad_value_under_pytorch_points_first_to_the_libraries():
     assert causes(imported("CUBLAS_STATUS_INVALID_VALUE"))[0] == "bad-argument"
 
 
+def test_without_the_sizes_the_algorithm_is_not_the_first_suspect():
+    found = causes(imported(torch("CUBLAS_STATUS_NOT_SUPPORTED", "cublasLtMatmulAlgoGetHeuristic(handle)")))
+    assert found.index("algorithm-unsupported") > found.index("layout-unsupported")
+
+
 def test_a_defect_of_the_named_release_is_possible_without_the_sizes():
     error = "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR\ncuDNN Version: "
     assert ("known-library-defect", "possible") in leads(imported(error + "8.0.5"))

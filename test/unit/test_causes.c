@@ -66,8 +66,9 @@ static const struct stored_case {
      "cuInit libcuda.so.1 other", -1, .libraries = {{"/cuda/lib64/stubs/libcuda.so", "libcuda.so.1", "", 0}}},
     {"the driver counts no GPU", "no-device confirmed culprit", "device-count",
      "cublasCreate_v2 libcublas.so.12 other", CUBLAS_NOT_INITIALIZED, .facts = "driver.devices 0\n"},
-    {"a library's kernel has no code for the GPU", "no-kernel-image possible culprit", "no-kernel-image", SGEMM,
-     CUBLAS_FAILED, .facts = "inner.function cuLaunchKernel\ninner.library libcuda.so.1\ninner.status 209\n"},
+    {"a library's kernel has no code for the GPU", "no-kernel-image possible culprit", "no-kernel-image",
+     SGEMM, CUBLAS_FAILED,
+     .facts = "inner.function cuLaunchKernel\ninner.library libcuda.so.1\ninner.status 209\n"},
 
     {"a handle is made during a capture", "capture-violation likely culprit", "created-in-capture",
      "cublasCreate_v2 libcublas.so.12 other", CUBLAS_NOT_INITIALIZED, .facts = "captures 1\n"},

@@ -114,6 +114,13 @@ static void lead_without_status(struct leads *leads, const struct text_facts *te
         lead_add_verdict(leads, &verdict, POSSIBLE);
 }
 
+/* The rules blame the algorithm when nothing else is wrong with a call, but without its sizes nothing was
+ * checked. */
+static bool is_only_what_was_left(const struct text_call *call, const struct verdict *verdict)
+{
+    return !call->spec[0] && verdict->cause == CAUSE_ALGORITHM_UNSUPPORTED && verdict->confidence == POSSIBLE;
+}
+
 void lead_by_rules(struct leads *leads, const struct text_facts *text, const struct text_call *told)
 {
     struct text_call call = *told;
@@ -127,7 +134,10 @@ void lead_by_rules(struct leads *leads, const struct text_facts *text, const str
     struct verdict verdict;
     judge_as_incident(text, &call, call.value, &verdict);
     /* For CUDA's own statuses the table has said all that a text can show. */
-    lead_add_verdict(leads, &verdict, text_call_is_a_librarys(&call) ? most : POSSIBLE);
+    if (!text_call_is_a_librarys(&call))
+        most = POSSIBLE;
+    if (!is_only_what_was_left(&call, &verdict))
+        lead_add_verdict(leads, &verdict, most);
     if (!call.spec[0] && call.type != TYPE_NONE && text_call_is_a_librarys(&call))
         lead_by_type(leads, text, &call);
 }
