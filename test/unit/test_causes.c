@@ -19,12 +19,11 @@
     {                                                         \
         .address = BLOCK, .size = SIZE, .kind = MEMORY_DEVICE \
     }
-#define QUEUED_AT 10
-#define FAILED_AT 11
+enum { STARTED_AT = 1, QUEUED_AT, FAILED_AT };
 
 enum { CUBLAS_NOT_INITIALIZED = 1, CUBLAS_INVALID_VALUE = 7, CUBLAS_FAILED = 13, CUBLAS_NOT_SUPPORTED = 15 };
 enum { MPS_CLIENT_TERMINATED = 810 };
-enum { CUDNN_BAD_PARAM = 2000, CUDNN_SIZE_INSUFFICIENT = 2006 };
+enum { CUDNN_BAD_PARAM = 2000, CUDNN_SIZE_INSUFFICIENT = 2006, CUDNN_NOT_SUPPORTED = 3000 };
 
 static const struct stored_case {
     const char *name;
@@ -47,7 +46,7 @@ static const struct stored_case {
     {"queued work reaches into an unmapped chunk", "freed-buffer likely victim", "operand-unmapped", SYNC,
      CODE_ILLEGAL_ADDRESS, .queued = SGEMM, .a = BLOCK + SIZE - 64,
      .ledger = {{.address = BLOCK, .size = SIZE, .kind = MEMORY_MAPPED},
-                {.address = BLOCK + SIZE, .size = SIZE, .kind = MEMORY_MAPPED, .freed_seq = 5}}},
+                {.address = BLOCK + SIZE, .size = SIZE, .kind = MEMORY_MAPPED, .freed_seq = STARTED_AT}}},
 
     {"cuDNN says that a size is insufficient", "workspace-too-small likely culprit", "workspace-suspect",
      CONV "algo=1 workspace=64", CUDNN_SIZE_INSUFFICIENT, .facts = ""},
@@ -91,6 +90,17 @@ static const struct stored_case {
      "cublasSgemm_v2 libcublas.so.11 gemm m=2000000 n=1 k=8", CUBLAS_FAILED, .facts = HEALTHY,
      .libraries = {{"/c/libcublas.so.11", "libcublas.so.11", "11.4.1", 0}}},
 
+    {"the job's algorithm is refused", "algorithm-unsupported possible culprit", "algorithm-refused",
+     CONV "algo=1", CUDNN_NOT_SUPPORTED, .facts = ""},
+    {"cuBLASLt offers no algorithm", "algorithm-unsupported possible culprit", "refused-search",
+     "cublasLtMatmulAlgoGetHeuristic libcublasLt.so.12 gemm m=8 n=8 k=8", CUBLAS_NOT_SUPPORTED, .facts = ""},
+    {"the numbers are wrong", "wrong-result likely culprit", "wrong-count", SGEMM,
+     .facts = "status 0\nverify.outcome wrong-result\nverify.wrong 3\nverify.compared 64\n"},
+    {"the result overflows", "numeric-overflow confirmed culprit", "result-too-large", SGEMM,
+     .facts = "status 0\nverify.outcome overflow\n"},
+
+    {"an allocation would have fitted", "out-of-memory possible culprit", "free-memory",
+     "cudaMalloc libcudart.so.12 other bytes=5000", CODE_OUT_OF_MEMORY, .facts = HEALTHY},
     {"an allocation fails, and the driver says no more", "out-of-memory possible culprit", "allocation-size",
      "cudaMalloc libcudart.so.12 other bytes=5000", CODE_OUT_OF_MEMORY, .facts = ""},
     {"pinned memory runs out", "out-of-memory likely culprit", "pinned-memory",
@@ -119,12 +129,13 @@ static void judge_stored(const struct stored_case *stored, struct verdict *verdi
     while (log->library_count < COUNT_OF(stored->libraries) && stored->libraries[log->library_count].path[0])
         log->library_count++;
 
-    struct shape queued_shape = {0};
-    struct logged_call queued = call_of(stored, &queued_shape, QUEUED_AT);
+    struct shape shapes[2] = {0};
+    struct logged_call calls[] = {call_of(stored, &shapes[0], STARTED_AT), call_of(stored, &shapes[1], QUEUED_AT)};
     if (stored->queued) {
-        assert_true(shape_parse(&queued_shape, stored->queued));
-        log->calls = &queued;
-        log->call_count = log->total_calls = 1;
+        assert_true(shape_parse(&shapes[0], SYNC));
+        assert_true(shape_parse(&shapes[1], stored->queued));
+        log->calls = calls;
+        log->call_count = log->total_calls = COUNT_OF(calls);
     }
     assert_true(shape_parse(&incident.shape, stored->call));
     assert_true(facts_parse(&incident.facts, stored->facts ? stored->facts : ""));
@@ -134,7 +145,8 @@ static void judge_stored(const struct stored_case *stored, struct verdict *verdi
     judge(&incident, verdict);
     facts_free(&incident.facts);
     free(incident.shape.api);
-    free(queued_shape.api);
+    free(shapes[0].api);
+    free(shapes[1].api);
 }
 
 static bool cites(const struct verdict *verdict, const char *id)

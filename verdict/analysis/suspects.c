@@ -23,6 +23,7 @@ struct candidate {
     enum grade grade;
     bool is_placed_by_marks; /* the marks say that its stream had got this far */
     bool may_not_have_begun;
+    bool is_before_gap; /* a wait for it may be among the calls that were lost */
 };
 
 struct search {
@@ -32,12 +33,14 @@ struct search {
     size_t count, capacity;
     uint64_t expanded_graphs[GRAPHS_MAX];
     size_t expanded_count;
+    uint64_t whole_from; /* the log has every call from this one on */
     struct suspicion suspicion;
 };
 
 struct stream {
     const struct record *any; /* one of its calls */
     bool synchronised, captured;
+    bool has_candidate;
 };
 
 /* The log is read from its end. This is what the calls after the current one have shown. */
@@ -93,14 +96,18 @@ static void note_waits_and_captures(struct later_calls *later, const struct logg
         stream->synchronised = true;
 }
 
+static bool was_awaited(const struct later_calls *later, const struct stream *stream, const struct record *work)
+{
+    return stream->synchronised || later->synchronised_devices & device_bit(work);
+}
+
 static bool may_be_unfinished(struct later_calls *later, const struct logged_call *call)
 {
     if (call->record.status || !queues_work(call))
         return false;
     const struct stream *stream = stream_of(later, &call->record);
-    bool was_awaited = stream->synchronised || later->synchronised_devices & device_bit(&call->record);
     /* Captured work runs only if its graph is launched, which is then a suspect of its own. */
-    return !was_awaited && !stream->captured;
+    return !was_awaited(later, stream, &call->record) && !stream->captured;
 }
 
 static enum grade grade_of(const struct logged_call *call, const struct finding *finding)
@@ -132,6 +139,9 @@ static void add_candidate(struct search *search, const struct logged_call *call,
         search->suspicion.lacks_sides = true;
 
     enum grade grade = grade_of(call, &finding);
+    bool is_before_gap = ran_at < search->whole_from;
+    if (is_before_gap && grade == GRADE_BAD_OPERAND)
+        search->suspicion.has_old_bad_operand = true;
     const struct logged_call *failed = &search->incident->call;
     /* Work that never began can hang, but cannot fault. */
     bool is_fault = call_returned(failed) && failed->record.status;
@@ -141,6 +151,7 @@ static void add_candidate(struct search *search, const struct logged_call *call,
         .grade = grade,
         .is_placed_by_marks = search->progress->count > 0 && grade < GRADE_MAYBE_HOST_POINTER,
         .may_not_have_begun = is_fault && progress_is_dormant(search->progress, call),
+        .is_before_gap = is_before_gap,
     };
 }
 
@@ -223,20 +234,50 @@ static void expand_graph(struct search *search, const struct logged_call *launch
         search->suspicion.has_unknown_graph = true;
 }
 
+/* Each thread's ring wraps by itself, so a quiet thread's calls may be from long before the others' oldest.
+ * The calls that were lost leave a gap in the numbers. */
+static uint64_t first_after_last_gap(const struct log *log)
+{
+    if (!log->call_count)
+        return 1;
+    size_t first = log->call_count - 1;
+    while (first > 0 && log->calls[first - 1].seq + 1 == log->calls[first].seq)
+        first--;
+    return log->calls[first].seq;
+}
+
+/* Whether some stream with unfinished work has had no wait, back to the call in hand. */
+static bool has_stream_without_wait(const struct later_calls *later)
+{
+    for (size_t i = 0; i < later->stream_count; i++) {
+        const struct stream *stream = &later->streams[i];
+        if (stream->has_candidate && !was_awaited(later, stream, stream->any))
+            return true;
+    }
+    return false;
+}
+
 static void gather_candidates(struct search *search)
 {
     const struct log *log = &search->incident->log;
     struct later_calls later = {0};
+    search->whole_from = first_after_last_gap(log);
     /* Other threads may have queued work while the failing call waited, so later records count too. */
     for (size_t i = log->call_count; i-- > 0;) {
         const struct logged_call *call = &log->calls[i];
         note_waits_and_captures(&later, call);
-        if (!may_be_unfinished(&later, call) || progress_clears(search->progress, call))
-            continue;
-        add_candidate(search, call, call->seq);
-        if (call_does(call, ACTION_LAUNCH_GRAPH))
-            expand_graph(search, call);
+        if (may_be_unfinished(&later, call) && !progress_clears(search->progress, call)) {
+            stream_of(&later, &call->record)->has_candidate = true;
+            add_candidate(search, call, call->seq);
+            if (call_does(call, ACTION_LAUNCH_GRAPH))
+                expand_graph(search, call);
+        }
+        if (call->seq == search->whole_from && call->seq > 1)
+            search->suspicion.lacks_older_work = has_stream_without_wait(&later);
     }
+    /* Marks know how far each stream had got, wait or no wait. */
+    if (search->progress->count && !search->progress->is_partial)
+        search->suspicion.lacks_older_work = false;
 }
 
 /* Each is the running call of its stream. The stream that is furthest behind is likeliest to have stopped. */
@@ -252,6 +293,8 @@ static int compare_by_marks(const struct candidate *a, const struct candidate *b
 static int most_suspect_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
+    if (a->is_before_gap != b->is_before_gap)
+        return ASCENDING(a->is_before_gap, b->is_before_gap);
     if (a->is_placed_by_marks && b->is_placed_by_marks && compare_by_marks(a, b) != 0)
         return compare_by_marks(a, b);
     if (a->grade != b->grade)
@@ -297,6 +340,7 @@ struct suspicion suspects_find(const struct triage *triage)
     list_suspects(&search, triage->verdict);
     if (search.count > 0) {
         const struct candidate *first = &search.candidates[0];
+        search.suspicion.first_is_old = first->is_before_gap;
         operands_check_queued(triage->incident, first->call, first->ran_at, &search.suspicion.finding);
     }
     free(search.candidates);

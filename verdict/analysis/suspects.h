@@ -10,10 +10,16 @@ struct suspicion {
     bool has_kernel;        /* of the job's own, whose accesses cannot be checked */
     bool has_unknown_graph; /* whose capture the log does not hold */
     bool lacks_sides;       /* of some call */
+    /* These three are for a log whose rings have wrapped. Work is old if it is from before a gap in the log,
+     * where a wait for it may have been. */
+    bool lacks_older_work; /* the log does not reach back to the last wait */
+    bool first_is_old;
+    bool has_old_bad_operand;
 };
 
 /* Lists the work queued since the last good synchronisation, with what its graphs had captured, once for each
- * shape: first what has a bad operand, then kernels, then the rest, and the latest first within each. */
+ * shape: first what has a bad operand, then kernels, then the rest, and the latest first within each.
+ * Old work comes after all other. */
 struct suspicion suspects_find(const struct triage *triage);
 
 /* A copy or a memset, which runs no code that could go astray. */

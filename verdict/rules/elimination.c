@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "verdict/analysis/memory.h"
+#include "verdict/analysis/successes.h"
 #include "verdict/analysis/suspects.h"
 
 static bool has_operands(const struct triage *triage)
@@ -51,17 +52,9 @@ static bool shortage_is_ruled_out(const struct triage *triage)
 
 static void cite_successes(const struct triage *triage)
 {
-    const struct shape *failed = triage->call->shape;
-    size_t successes = 0;
-    for (size_t i = 0; i < triage->log->call_count; i++) {
-        const struct logged_call *call = &triage->log->calls[i];
-        bool is_same =
-            strcmp(call->shape->api, failed->api) == 0 && strcmp(call->shape->spec, failed->spec) == 0;
-        if (is_same && !call->record.status)
-            successes++;
-    }
+    uint64_t successes = successes_of(triage->log, triage->call->shape);
     if (successes > 1 && is_computation(triage->model))
-        BECAUSE(triage, "worked-before", "the same call had succeeded at least %zu times", successes);
+        BECAUSE(triage, "worked-before", "the same call had succeeded at least %" PRIu64 " times", successes);
 }
 
 /* A sound call failed on a healthy GPU with memory to spare. The library is blamed only when each of those

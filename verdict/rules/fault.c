@@ -17,8 +17,12 @@ static bool is_sticky(struct status status)
 }
 
 /* A bad operand in queued work explains a bad address, and nothing else. */
-static bool blame_suspect(const struct triage *triage, int code, struct finding finding)
+static bool blame_suspect(const struct triage *triage, int code, const struct suspicion *suspicion)
 {
+    struct finding finding = suspicion->finding;
+    /* The ledger forgets the blocks that were freed longest ago, so it is no wonder if old work has none. */
+    if (suspicion->first_is_old && finding.confidence == POSSIBLE)
+        return false;
     bool is_misaligned = finding.cause == CAUSE_MISALIGNED;
     bool says_misaligned = code == CODE_MISALIGNED_ADDRESS;
     if (finding.cause == CAUSE_UNKNOWN || is_misaligned != says_misaligned)
@@ -34,6 +38,8 @@ static bool blame_suspect(const struct triage *triage, int code, struct finding 
     /* The fault bears out a pointer to nothing. It cannot confirm that this call was the one to fault. */
     if (finding.cause == CAUSE_EARLIER_MEMORY_FAULT || finding.confidence == CONFIRMED)
         finding.confidence = LIKELY;
+    if (suspicion->first_is_old)
+        finding.confidence = POSSIBLE;
     return blame_operand(triage, &finding, role_in_fault(triage));
 }
 
@@ -69,6 +75,8 @@ static enum confidence how_well_checked(const struct triage *triage, const struc
 {
     enum confidence most = CONFIRMED;
     if (suspicion->has_unknown_graph || suspicion->lacks_sides)
+        most = LIKELY;
+    if (suspicion->lacks_older_work || suspicion->has_old_bad_operand)
         most = LIKELY;
     for (size_t i = 0; i < triage->verdict->suspect_count; i++) {
         struct call model;
@@ -107,12 +115,12 @@ static void mention_arrays(const struct triage *triage)
 static bool blame_address(const struct triage *triage, int code, const struct suspicion *suspicion,
                           enum confidence most)
 {
-    if (blame_suspect(triage, code, suspicion->finding)) {
+    if (blame_suspect(triage, code, suspicion)) {
         if (triage->verdict->cause == CAUSE_EARLIER_MEMORY_FAULT)
             deny_shortage(triage);
         return true;
     }
-    bool kernel_may_have_run = suspicion->has_kernel || suspicion->has_unknown_graph;
+    bool kernel_may_have_run = suspicion->has_kernel || suspicion->has_unknown_graph || suspicion->lacks_older_work;
     if (!kernel_may_have_run)
         for (size_t i = 0; i < triage->verdict->suspect_count; i++)
             if (blame_library_call(triage, code, triage->verdict->suspects[i]))
@@ -125,6 +133,22 @@ static bool blame_address(const struct triage *triage, int code, const struct su
     add_ignored_errors(triage);
     return conclude(triage, CAUSE_EARLIER_MEMORY_FAULT, role_in_fault(triage),
                     at_most(most, how_well_checked(triage, suspicion)));
+}
+
+static void cite_missing_calls(const struct triage *triage, const struct suspicion *suspicion)
+{
+    if (suspicion->has_unknown_graph)
+        BECAUSE(triage, "graph-unseen",
+                "a CUDA graph was launched, and the log does not hold what it had captured");
+    if (suspicion->lacks_older_work)
+        BECAUSE(triage, "older-work-lost",
+                "the log does not reach back to the job's last wait, so the guilty call may be an older one");
+    if (suspicion->first_is_old)
+        BECAUSE(triage, "suspects-are-old",
+                "the suspects are old, and the log has lost later calls, which may have waited for them");
+    else if (suspicion->has_old_bad_operand)
+        BECAUSE(triage, "old-bad-operand",
+                "a much older call had a bad operand, but the log has lost later calls, which may have waited for it");
 }
 
 /* The usual headlines say that this call only reported the fault. */
@@ -175,9 +199,7 @@ bool rule_earlier_fault(const struct triage *triage)
                 fault->meaning, name, code);
     else
         BECAUSE(triage, "sticky-status", "%s gave %s (%d): %s", where, name, code, fault->meaning);
-    if (suspicion.has_unknown_graph)
-        BECAUSE(triage, "graph-unseen",
-                "a CUDA graph was launched, and the log does not hold what it had captured");
+    cite_missing_calls(triage, &suspicion);
     add_hardware_leads(triage);
     if (context_is_healthy(triage))
         BECAUSE(triage, "context-alive",

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "verdict/analysis/successes.h"
 #include "verdict/rules/rules.h"
 
 /* A launch grid's second and third dimensions end here. One cuBLAS took 161280, so it is only a hint. */
@@ -17,16 +18,13 @@ struct good_batches {
 static struct good_batches find_good_batches(const struct triage *triage)
 {
     const struct gemm *failed = &triage->model->gemm;
-    const struct shape *previous = NULL;
     struct good_batches largest = {0};
-    for (size_t i = 0; i < triage->log->call_count; i++) {
-        const struct logged_call *call = &triage->log->calls[i];
-        if (call->record.status || call->shape == previous ||
-            strcmp(call->shape->api, triage->call->shape->api) != 0)
+    size_t position = 0;
+    for (const struct shape *shape; (shape = successes_next(triage->log, &position));) {
+        if (strcmp(shape->api, triage->call->shape->api) != 0)
             continue;
-        previous = call->shape;
         struct call model;
-        shape_model(call->shape, &model);
+        shape_model(shape, &model);
         const struct gemm *good = &model.gemm;
         if (model.kind != CALL_GEMM || good->a.type != failed->a.type || good->c.type != failed->c.type)
             continue;

@@ -1,4 +1,5 @@
 /* The questions that many rules ask. */
+#include "verdict/analysis/successes.h"
 #include "verdict/analysis/versions.h"
 #include "verdict/rules/rules.h"
 
@@ -103,12 +104,10 @@ struct version library_version(const struct triage *triage, const struct shape *
 
 bool library_has_computed(const struct triage *triage)
 {
-    for (size_t i = 0; i < triage->log->shape_count; i++) {
-        const struct shape *shape = &triage->log->shapes[i];
-        bool computes = shape->api && shape->function && function_computes(shape->function);
-        if (computes && shape->succeeded && shape->library.kind == triage->library)
+    size_t position = 0;
+    for (const struct shape *shape; (shape = successes_next(triage->log, &position));)
+        if (shape->library.kind == triage->library && shape->function && function_computes(shape->function))
             return true;
-    }
     return false;
 }
 

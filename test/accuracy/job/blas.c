@@ -107,6 +107,13 @@ static void multiply(void)
               p.m);
 }
 
+/* Each run is one column narrower, as with dynamic shapes. */
+static void multiply_narrower(void)
+{
+    multiply();
+    p.n--;
+}
+
 static void set_workspace(void)
 {
     CHECK(cublasSetWorkspace, handle, operand("scratch", "device", MIB), MIB);
@@ -166,6 +173,7 @@ const struct step blas_steps[] = {
     {"blas", "", NULL, create},
     {"destroy-blas", "", NULL, destroy},
     {"gemm", PRODUCT "api ldb algo arrays scalars", prepare_product, multiply},
+    {"narrowing-gemm", PRODUCT, prepare_product, multiply_narrower},
     {"blas-workspace", "scratch", NULL, set_workspace},
     {"lt", "", NULL, create_lt},
     {"matmul", PRODUCT "workspace scratch promise b_rows order epilogue bias", prepare_product, multiply_lt},

@@ -1,4 +1,6 @@
-/* Every step also takes errors=ignore, and when=later, which only prepares it for the step `go`. */
+/* Every step also takes errors=ignore, and when=later, which only prepares it for the step `go`.
+ * repeat=N runs it N times, wait=yes waits for the stream after each, and thread=own gives it a thread. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +27,24 @@ static const struct step *find_step(const char *name)
     exit(EX_USAGE);
 }
 
+static void *run_step(void *step)
+{
+    for (int i = option("repeat", 1); i > 0; i--) {
+        ((const struct step *)step)->run();
+        if (option_is("wait", "yes"))
+            CHECK(cudaStreamSynchronize, stream);
+    }
+    return NULL;
+}
+
+static void run_in_own_thread(const struct step *step)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_step, (void *)step) != 0)
+        abort();
+    pthread_join(thread, NULL);
+}
+
 static void take_step(char **words)
 {
     static char **prepared;
@@ -32,14 +52,16 @@ static void take_step(char **words)
     words = resumes ? prepared : words;
     const struct step *step = find_step(words[0]);
     char known[512];
-    snprintf(known, sizeof known, "errors when %s", step->options);
+    snprintf(known, sizeof known, "errors when repeat wait thread %s", step->options);
     options_parse(words, known);
     if (!resumes && step->prepare)
         step->prepare();
     if (!resumes && option_is("when", "later"))
         prepared = words;
+    else if (option_is("thread", "own"))
+        run_in_own_thread(step);
     else
-        step->run();
+        run_step((void *)step);
 }
 
 int main(int count, char **words)

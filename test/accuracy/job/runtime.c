@@ -46,6 +46,12 @@ static void allocate(void)
     CHECK(cudaMalloc, &last_allocation, option("mib", 1) * MIB);
 }
 
+static void use_scratch(void)
+{
+    allocate();
+    CHECK(cudaFree, last_allocation);
+}
+
 /* Until only `leave` MiB is free. */
 static void fill(void)
 {
@@ -175,6 +181,7 @@ const struct step runtime_steps[] = {
     {"enable-peer", "", NULL, enable_peer},
     {"load", "path", NULL, load_library},
     {"allocate", "mib", NULL, allocate},
+    {"scratch", "mib", NULL, use_scratch},
     {"fill", "leave pieces", NULL, fill},
     {"free", "what", NULL, release},
     {"free-elsewhere", "", NULL, release_on_another_stream},
