@@ -68,12 +68,16 @@ static bool loads(const struct library_entry *dispatcher, const char *soname, ch
 void installation_probe_cudnn(struct text *facts, const struct log *log)
 {
     const struct library_entry *dispatcher = find_dispatcher(log);
-    int major = dispatcher ? library_identify(dispatcher->soname).version.major : 0;
-    for (size_t i = 0; dispatcher && i < COUNT_OF(parts); i++) {
+    if (!dispatcher)
+        return;
+    int major = library_identify(dispatcher->soname).version.major;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         char soname[SONAME_SIZE], at_fault[SONAME_SIZE];
         snprintf(soname, sizeof soname, "libcudnn_%s.so.%d", parts[i].name, major);
-        if (parts[i].major != major || loads(dispatcher, soname, at_fault) || was_loaded(log, soname) ||
-            was_loaded(log, at_fault))
+        if (parts[i].major != major || loads(dispatcher, soname, at_fault))
+            continue;
+        /* The job found it, by a search path that this process lacks. */
+        if (was_loaded(log, soname) || was_loaded(log, at_fault))
             continue;
         fact_add_text(facts, FACT_CUDNN_MISSING, at_fault);
         return;

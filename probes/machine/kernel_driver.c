@@ -51,7 +51,8 @@ bool xid_parse(const char *record, struct xid_line *xid)
     if (!at || !time || time > at || !text_starts_with(at, opening))
         return false;
     at += strlen(opening);
-    at += text_starts_with(at, "PCI:") ? strlen("PCI:") : 0;
+    if (text_starts_with(at, "PCI:"))
+        at += strlen("PCI:");
     size_t length = strspn(at, "0123456789abcdef:");
     const char *number = strstr(at, "): ");
     if (!length || length >= sizeof xid->pci || !number)

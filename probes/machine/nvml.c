@@ -52,17 +52,23 @@ static void *find_device(struct probe *probe)
     if (get_count && get_count(&count) == 0)
         fact_add(&probe->facts, FACT_NVML_DEVICES, count);
     /* NVML's indices ignore CUDA_VISIBLE_DEVICES, so they are of no use where there is a choice. */
+    bool found;
     if (probe->uuid[0])
-        return by_uuid && answered(probe, by_uuid(probe->uuid, &device)) ? device : NULL;
-    return count == 1 && by_index && answered(probe, by_index(0, &device)) ? device : NULL;
+        found = by_uuid && answered(probe, by_uuid(probe->uuid, &device));
+    else
+        found = count == 1 && by_index && answered(probe, by_index(0, &device));
+    return found ? device : NULL;
 }
 
 static void add_holders(struct probe *probe, void *device)
 {
     int (*list)(void *, unsigned *, void *) =
         NVML(probe, "nvmlDeviceGetComputeRunningProcesses_v2", void *, unsigned *, void *);
-    size_t entry_size = list ? sizeof(struct nvml_process) : offsetof(struct nvml_process, gpu_instance);
-    list = list ? list : NVML(probe, "nvmlDeviceGetComputeRunningProcesses", void *, unsigned *, void *);
+    size_t entry_size = sizeof(struct nvml_process);
+    if (!list) {
+        list = NVML(probe, "nvmlDeviceGetComputeRunningProcesses", void *, unsigned *, void *);
+        entry_size = offsetof(struct nvml_process, gpu_instance);
+    }
     /* Twice the room, since some drivers wrote larger entries than they declared. */
     struct nvml_process entries[2 * HOLDERS_MAX] = {0};
     unsigned count = HOLDERS_MAX;
@@ -127,6 +133,8 @@ static void *ask(void *context)
     return NULL;
 }
 
+/* NVML can hang on a broken GPU, so it is asked in a thread. If that is stuck, the facts so far are taken and
+ * the thread keeps its memory. */
 void nvml_probe(struct text *facts, const char *uuid, int64_t deadline)
 {
     struct probe *probe = calloc(1, sizeof *probe);
