@@ -58,6 +58,8 @@ static const struct stored_case {
      "cudnnBackendExecute libcudnn.so.9 other", CUDNN_BAD_PARAM, .facts = "descriptor empty-plan\n"},
     {"CUDA refuses an argument", "bad-argument possible culprit", "argument-refused",
      "cudaHostRegister libcudart.so.12 other", CODE_INVALID_VALUE, .facts = ""},
+    {"FP8 with a bad size, on a GPU that may lack it", "misaligned likely culprit", "ld-misaligned",
+     "cublasLtMatmul libcublasLt.so.12 gemm m=20 n=16 k=16 type=f8e4m3 typec=f16", CUBLAS_NOT_SUPPORTED, .facts = ""},
     {"bf16 on cuBLAS 10", "type-unsupported likely culprit", "type-release",
      "cublasGemmEx libcublas.so.10 gemm m=8 n=8 k=8 type=bf16", CUBLAS_NOT_SUPPORTED, .facts = HEALTHY},
 

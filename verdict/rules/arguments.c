@@ -31,7 +31,8 @@ bool rule_broken_argument_rule(const struct triage *triage)
         return false;
     BECAUSE(triage, violation.rule, "%s", violation.text);
     /* The rule is broken in any case, but another status may have had another reason. */
-    return conclude(triage, cause_of(&violation), BLAME_CULPRIT, is_refusal(triage) ? CONFIRMED : LIKELY);
+    enum confidence confidence = is_refusal(triage) ? CONFIRMED : LIKELY;
+    return conclude(triage, cause_of(&violation), BLAME_CULPRIT, unless_gpu_lacks_type(triage, confidence));
 }
 
 /* Null if there is none. */

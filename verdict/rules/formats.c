@@ -53,18 +53,29 @@ static bool blame_need(const struct triage *triage, const struct need *need)
     return conclude(triage, CAUSE_TYPE_UNSUPPORTED, BLAME_CULPRIT, LIKELY);
 }
 
+static bool is_refused_with_type(const struct triage *triage, const struct need *need)
+{
+    if (triage->status.meaning != MEANING_NOT_SUPPORTED || !is_computation(triage->model))
+        return false;
+    return need->type == (need->is_accumulator ? triage->model->compute : input_type(triage->model));
+}
+
 /* The job computes in bf16, FP8 or another type that came after its GPU or library. This comes before the
  * argument rules, since mending an argument would not help. */
 bool rule_type_needs_newer_versions(const struct triage *triage)
 {
-    if (triage->status.meaning != MEANING_NOT_SUPPORTED || !is_computation(triage->model))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(needs); i++) {
-        int64_t type = needs[i].is_accumulator ? triage->model->compute : input_type(triage->model);
-        if (type == needs[i].type && blame_need(triage, &needs[i]))
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (is_refused_with_type(triage, &needs[i]) && blame_need(triage, &needs[i]))
             return true;
-    }
     return false;
+}
+
+enum confidence unless_gpu_lacks_type(const struct triage *triage, enum confidence confidence)
+{
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (is_refused_with_type(triage, &needs[i]) && !gpu_capability(triage))
+            return at_most(LIKELY, confidence);
+    return confidence;
 }
 
 static bool has_foreign_type(const struct call *model)
@@ -152,7 +163,7 @@ static bool is_tn(const struct gemm *gemm)
 static bool blame_layout(const struct triage *triage, enum confidence confidence, const char *text)
 {
     BECAUSE(triage, "layout-rule", "%s", text);
-    return conclude(triage, CAUSE_LAYOUT_UNSUPPORTED, BLAME_CULPRIT, confidence);
+    return conclude(triage, CAUSE_LAYOUT_UNSUPPORTED, BLAME_CULPRIT, unless_gpu_lacks_type(triage, confidence));
 }
 
 static bool blame_lt_layout(const struct triage *triage)
@@ -217,7 +228,7 @@ static bool blame_address(const struct triage *triage, enum operand operand, int
         return false;
     BECAUSE(triage, "address-multiple", "%s (0x%" PRIx64 ") is not at a multiple of %d bytes, as %s",
             call_operand_name(triage->model, operand), address, alignment, reason);
-    return conclude(triage, CAUSE_MISALIGNED, BLAME_CULPRIT, confidence);
+    return conclude(triage, CAUSE_MISALIGNED, BLAME_CULPRIT, unless_gpu_lacks_type(triage, confidence));
 }
 
 static bool blame_addresses(const struct triage *triage, enum operand last, int alignment, const char *reason,

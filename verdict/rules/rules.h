@@ -69,6 +69,8 @@ bool blame_allocation(const struct triage *triage, const struct logged_call *all
 /* Concludes from an operand, or from the failed allocation that explains it. */
 struct finding;
 bool blame_operand(const struct triage *triage, const struct finding *finding, enum blame role);
+/* Lowers the confidence in a reason for a refusal if the GPU is not known, and may lack the call's type. */
+enum confidence unless_gpu_lacks_type(const struct triage *triage, enum confidence confidence);
 /* If one is off the 16 bytes that fast kernels load at once. */
 bool blame_unaligned_operand(const struct triage *triage);
 
