@@ -7,7 +7,7 @@
 #include "verdict/analysis/progress.h"
 
 /* Raised whenever a rule changes what it concludes. */
-#define RULES_VERSION 3
+#define RULES_VERSION 4
 
 #define NOTES_MAX 12
 #define NOTE_SIZE 768

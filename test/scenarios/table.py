@@ -317,7 +317,7 @@ INCONCLUSIVE = [
     Scenario(
         "nan-among-the-operands",
         "gemm poison=nan",
-        [Incident("inconclusive/unknown", ANY_CONFIDENCE, SGEMM, role=None, reference="non-finite")],
+        [Incident("driver/library-failure", POSSIBLE, SGEMM, reference="non-finite")],
         sim=f"--fail {SGEMM}:13",
         not_on_gpu=INJECTED,
     ),

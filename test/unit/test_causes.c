@@ -59,7 +59,8 @@ static const struct stored_case {
     {"CUDA refuses an argument", "bad-argument possible culprit", "argument-refused",
      "cudaHostRegister libcudart.so.12 other", CODE_INVALID_VALUE, .facts = ""},
     {"FP8 with a bad size, on a GPU that may lack it", "misaligned likely culprit", "ld-misaligned",
-     "cublasLtMatmul libcublasLt.so.12 gemm m=20 n=16 k=16 type=f8e4m3 typec=f16", CUBLAS_NOT_SUPPORTED, .facts = ""},
+     "cublasLtMatmul libcublasLt.so.12 gemm m=20 n=16 k=16 type=f8e4m3 typec=f16", CUBLAS_NOT_SUPPORTED,
+     .facts = ""},
     {"bf16 on cuBLAS 10", "type-unsupported likely culprit", "type-release",
      "cublasGemmEx libcublas.so.10 gemm m=8 n=8 k=8 type=bf16", CUBLAS_NOT_SUPPORTED, .facts = HEALTHY},
 
@@ -132,7 +133,8 @@ static void judge_stored(const struct stored_case *stored, struct verdict *verdi
         log->library_count++;
 
     struct shape shapes[2] = {0};
-    struct logged_call calls[] = {call_of(stored, &shapes[0], STARTED_AT), call_of(stored, &shapes[1], QUEUED_AT)};
+    struct logged_call calls[] = {call_of(stored, &shapes[0], STARTED_AT),
+                                  call_of(stored, &shapes[1], QUEUED_AT)};
     if (stored->queued) {
         assert_true(shape_parse(&shapes[0], SYNC));
         assert_true(shape_parse(&shapes[1], stored->queued));

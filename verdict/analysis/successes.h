@@ -1,5 +1,5 @@
-/* What had succeeded before the failure. The dictionary remembers calls that have left the rings, and the rings
- * have shapes that did not fit the dictionary, so a long job needs both. */
+/* What had succeeded before the failure. The dictionary remembers calls that have left the rings, and the
+ * rings have shapes that did not fit the dictionary, so a long job needs both. */
 #ifndef VERDICT_ANALYSIS_SUCCESSES_H
 #define VERDICT_ANALYSIS_SUCCESSES_H
 

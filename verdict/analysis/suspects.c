@@ -96,7 +96,8 @@ static void note_waits_and_captures(struct later_calls *later, const struct logg
         stream->synchronised = true;
 }
 
-static bool was_awaited(const struct later_calls *later, const struct stream *stream, const struct record *work)
+static bool was_awaited(const struct later_calls *later, const struct stream *stream,
+                        const struct record *work)
 {
     return stream->synchronised || later->synchronised_devices & device_bit(work);
 }

@@ -120,7 +120,8 @@ static bool blame_address(const struct triage *triage, int code, const struct su
             deny_shortage(triage);
         return true;
     }
-    bool kernel_may_have_run = suspicion->has_kernel || suspicion->has_unknown_graph || suspicion->lacks_older_work;
+    bool kernel_may_have_run =
+        suspicion->has_kernel || suspicion->has_unknown_graph || suspicion->lacks_older_work;
     if (!kernel_may_have_run)
         for (size_t i = 0; i < triage->verdict->suspect_count; i++)
             if (blame_library_call(triage, code, triage->verdict->suspects[i]))
@@ -147,8 +148,9 @@ static void cite_missing_calls(const struct triage *triage, const struct suspici
         BECAUSE(triage, "suspects-are-old",
                 "the suspects are old, and the log has lost later calls, which may have waited for them");
     else if (suspicion->has_old_bad_operand)
-        BECAUSE(triage, "old-bad-operand",
-                "a much older call had a bad operand, but the log has lost later calls, which may have waited for it");
+        BECAUSE(
+            triage, "old-bad-operand",
+            "a much older call had a bad operand, but the log has lost later calls, which may have waited for it");
 }
 
 /* The usual headlines say that this call only reported the fault. */

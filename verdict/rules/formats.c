@@ -163,7 +163,8 @@ static bool is_tn(const struct gemm *gemm)
 static bool blame_layout(const struct triage *triage, enum confidence confidence, const char *text)
 {
     BECAUSE(triage, "layout-rule", "%s", text);
-    return conclude(triage, CAUSE_LAYOUT_UNSUPPORTED, BLAME_CULPRIT, unless_gpu_lacks_type(triage, confidence));
+    return conclude(triage, CAUSE_LAYOUT_UNSUPPORTED, BLAME_CULPRIT,
+                    unless_gpu_lacks_type(triage, confidence));
 }
 
 static bool blame_lt_layout(const struct triage *triage)
