@@ -61,6 +61,7 @@ $(BUILD)/obj/%.o: %.S
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -MMD -MP -c $< -o $@
 
+$(SHIM_OBJECTS) $(RECORD_OBJECTS): PROJECT_CFLAGS += -include shim/host/glibc.h
 $(PROBES_OBJECTS): PROJECT_CPPFLAGS += $(OPENBLAS_CPPFLAGS)
 
 $(BUILD)/librecord.a: $(RECORD_OBJECTS)

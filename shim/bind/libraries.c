@@ -38,15 +38,17 @@ static void set_path(struct vendor_library *library, const char *opened)
     char *real = realpath(opened, NULL);
     text_copy(library->entry.path, sizeof library->entry.path, real ? real : opened);
     free(real);
+}
 
-    /* Copied as text, since a driver's release has leading zeros: 535.54.03. */
-    const char *file = strrchr(library->entry.path, '/');
-    const char *suffix = strstr(file ? file : library->entry.path, ".so.");
-    if (library->id.kind == LIBRARY_DRIVER)
-        text_copy(library->entry.version, sizeof library->entry.version,
-                  suffix && strchr(suffix + 4, '.') ? suffix + 4 : "");
-    else
-        set_version(library, suffix ? version_parse(suffix + 4) : library->id.version);
+/* Until the library is asked, its file's name says more than its soname: libcublas.so.12.4.5.8. */
+static void guess_version(struct vendor_library *library)
+{
+    const char *suffix = strstr(basename(library->entry.path), ".so.");
+    const char *numbers = suffix ? suffix + strlen(".so.") : "";
+    if (library->id.kind != LIBRARY_DRIVER)
+        set_version(library, *numbers ? version_parse(numbers) : library->id.version);
+    else if (strchr(numbers, '.')) /* Copied as text, since a release has leading zeros: 535.54.03. */
+        text_copy(library->entry.version, sizeof library->entry.version, numbers);
 }
 
 static struct vendor_library *find_or_add(const struct object *object, const char *soname)
@@ -62,6 +64,7 @@ static struct vendor_library *find_or_add(const struct object *object, const cha
     library->id = library_identify(soname);
     text_copy(library->entry.soname, sizeof library->entry.soname, soname);
     set_path(library, object->path);
+    guess_version(library);
     __atomic_store_n(&library_count, library_count + 1, __ATOMIC_RELEASE);
     changes++;
     return library;
@@ -87,25 +90,25 @@ void libraries_scan(void)
 static void find_version_function(struct vendor_library *library, const struct object *object)
 {
     const char *name = library_of(library->id.kind)->version_function;
-    library->version_function =
-        name && !library->id.sublibrary ? object_define(object, name, NULL).address : NULL;
+    if (name && !library->id.sublibrary)
+        library->version_function = object_define(object, name, NULL).address;
 }
 
 static void find_companion(const struct objects *objects, const struct object *object,
                            struct vendor_library *library)
 {
-    const struct object **order = malloc(objects->count * sizeof(void *));
-    size_t count = order ? objects_dependencies(objects, object, order) : 0;
-    for (size_t i = 1; i < count; i++) {
-        if (library_identify(order[i]->soname).kind != LIBRARY_CUBLASLT)
+    struct object_list needed = objects_dependencies(objects, object);
+    for (size_t i = 0; i < needed.count; i++) {
+        const struct object *candidate = needed.items[i];
+        if (library_identify(candidate->soname).kind != LIBRARY_CUBLASLT)
             continue;
-        library->companion = find_or_add(order[i], order[i]->soname);
+        library->companion = find_or_add(candidate, candidate->soname);
         if (library->companion) {
             library->companion->entry.flags |= LIBRARY_INDIRECT;
-            find_version_function(library->companion, order[i]);
+            find_version_function(library->companion, candidate);
         }
     }
-    free(order);
+    free(needed.items);
 }
 
 struct vendor_library *libraries_mark_hooked(const struct objects *objects, const struct object *object,

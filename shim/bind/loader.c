@@ -5,6 +5,7 @@
 #include "shim/arch/arch.h"
 #include "shim/bind/exports.h"
 #include "shim/host/fork.h"
+#include "shim/host/glibc.h"
 
 unsigned loader_closes;
 dlsym_function *next_dlsym, *next_versioned_dlsym;
@@ -20,6 +21,11 @@ void loader_find_dlsym(void)
 {
     if (__atomic_load_n(&next_dlsym, __ATOMIC_ACQUIRE))
         return;
+    if (!libc_is_glibc()) {
+        libc_dlsym = next_versioned_dlsym = objects_define_after_shim("dlsym").address;
+        __atomic_store_n(&next_dlsym, libc_dlsym, __ATOMIC_RELEASE);
+        return;
+    }
     libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", NODE_NAME(GLIBC_FIRST_NODE));
     dlsym_function *next = libc_dlsym(RTLD_NEXT, "dlsym");
     next_versioned_dlsym = libc_dlsym;

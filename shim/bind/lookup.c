@@ -7,8 +7,9 @@
 #include "record/text.h"
 #include "shim/bind/exports.h"
 #include "shim/bind/loader.h"
-#include "shim/bind/variables.h"
+#include "shim/bind/review.h"
 #include "shim/hooks/handler.h"
+#include "shim/host/glibc.h"
 
 struct lookup {
     const struct function *function;
@@ -27,8 +28,9 @@ static void wrap(const struct objects *objects, struct lookup *lookup)
         return;
     if (lookup->vendor_address)
         owner = objects_find_address(objects, (uintptr_t)lookup->vendor_address);
-    const char *soname =
-        owner ? vendor_soname(function, owner, object_define(owner, function->name, NULL).version) : NULL;
+    if (!owner)
+        return;
+    const char *soname = vendor_soname(function, owner, object_define(owner, function->name, NULL).version);
     /* Anything else is a stub, which will look the real function up, or of a major that we do not know. */
     if (!soname)
         return;
@@ -46,15 +48,15 @@ static void wrap_by_handle(const struct objects *objects, void *context)
 static void *first_in_local_scope(const struct objects *objects, const struct object *caller,
                                   const struct lookup *lookup)
 {
-    const struct object **order = malloc(objects->count * sizeof(void *));
-    size_t count = order ? objects_local_scope(objects, caller, order) : 0;
-    bool skipping = lookup->handle == RTLD_NEXT;
+    struct object_list scope = objects_local_scope(objects, caller);
+    size_t next = 0;
+    if (lookup->handle == RTLD_NEXT)
+        while (next < scope.count && scope.items[next++] != caller)
+            continue;
     void *address = NULL;
-    for (size_t i = 0; i < count && !address; i++) {
-        address = skipping ? NULL : object_define(order[i], lookup->function->name, NULL).address;
-        skipping &= order[i] != caller;
-    }
-    free(order);
+    for (; next < scope.count && !address; next++)
+        address = object_define(scope.items[next], lookup->function->name, NULL).address;
+    free(scope.items);
     return address;
 }
 
@@ -65,15 +67,16 @@ static void *certain_answer(const struct objects *objects, const struct lookup *
     if (lookup->handle == RTLD_DEFAULT && lookup->answer)
         return lookup->answer;
     const struct object *caller = objects_find_address(objects, lookup->caller);
-    const struct object *start_end = objects->items + objects_at_start(objects);
-    if (!caller || (caller < start_end && lookup->handle == RTLD_DEFAULT))
+    if (!caller)
         return NULL;
-    if (caller >= start_end)
+    if (!object_came_with_program(objects, caller))
         return first_in_local_scope(objects, caller, lookup);
+    if (lookup->handle == RTLD_DEFAULT)
+        return NULL;
 
     for (const struct object *object = caller + 1; object < objects->items + objects->count; object++) {
         void *address = object_define(object, lookup->function->name, NULL).address;
-        if (address && (object < start_end || address == lookup->answer))
+        if (address && (object_came_with_program(objects, object) || address == lookup->answer))
             return address;
     }
     return NULL;
@@ -95,8 +98,8 @@ static __attribute__((noinline)) void *look_up_hooked(const struct function *fun
 {
     struct lookup lookup = {.function = function, .handle = handle, .caller = caller};
     int saved_errno = errno;
-    if (function->library == LIBRARY_DRIVER)
-        variables_restore(caller);
+    if (!library_has_symbol_versions(function->library))
+        review_before_assignment(function->name, caller);
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) {
         lookup.answer = next(RTLD_DEFAULT, function->name);
         if (!lookup.answer)
@@ -114,7 +117,7 @@ void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_functio
 {
     if (!__atomic_load_n(&next_dlsym, __ATOMIC_ACQUIRE))
         loader_find_dlsym();
-    const struct function *function = function_find(name);
+    const struct function *function = libc_is_glibc() ? function_find(name) : NULL;
     return function ? look_up_hooked(function, handle, caller, *next) : NULL;
 }
 
@@ -123,6 +126,16 @@ static bool is_version_of(const struct function *function, const char *base_name
     size_t length = strlen(base_name);
     return function->library == LIBRARY_DRIVER && strncmp(function->name, base_name, length) == 0 &&
            (!function->name[length] || function->name[length] == '_');
+}
+
+/* A driver that takes its own functions' addresses through the loader gets our exports. */
+static void *real_driver_function(const struct objects *objects, const struct function *function,
+                                  void *export)
+{
+    const struct object *driver = objects_find_driver(objects);
+    if (!driver)
+        return export;
+    return object_define(driver, function->name, NULL).address ?: export;
 }
 
 /* The driver takes a base name and answers with the version that it sees fit, so the answer is identified
@@ -136,10 +149,8 @@ static void wrap_by_address(const struct objects *objects, void *context)
         if (!is_version_of(function, lookup->base_name) ||
             object_define(owner, function->name, NODE_NAME(FIRST_NODE)).address != lookup->answer)
             continue;
-        /* A driver that takes its own functions' addresses through the loader gets our exports. */
-        const struct object *driver = owner == objects->shim ? objects_find_driver(objects) : NULL;
-        void *real = driver ? object_define(driver, function->name, NULL).address : NULL;
-        lookup->answer = real ? real : lookup->answer;
+        if (owner == objects->shim)
+            lookup->answer = real_driver_function(objects, function, lookup->answer);
         lookup->function = function;
         wrap(objects, lookup);
         return;

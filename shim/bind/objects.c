@@ -6,28 +6,49 @@
 #include "record/vendor/library.h"
 #include "shim/host/fork.h"
 
-#define VERSION_HIDDEN 0x8000
-
 static const char *file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
 
+/* 0 if the dynamic table has no such entry. */
+static uintptr_t dynamic_number(const struct object *object, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
 /* The loader relocates some entries of the dynamic table and not others. */
 static const void *dynamic_pointer(const struct object *object, ElfW(Sxword) tag)
 {
-    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag) {
-            uintptr_t address = entry->d_un.d_ptr;
-            return (const void *)(address < object->base ? object->base + address : address);
-        }
-    return NULL;
+    uintptr_t address = dynamic_number(object, tag);
+    if (address && address < object->base)
+        address += object->base;
+    return (const void *)address;
+}
+
+static bool maps_address(const struct dl_phdr_info *info, uintptr_t address)
+{
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && address - (info->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            return true;
+    }
+    return false;
 }
 
 static struct object describe(const struct dl_phdr_info *info)
 {
-    struct object object = {.path = info->dlpi_name, .base = info->dlpi_addr, .start = UINTPTR_MAX};
+    struct object object = {
+        .path = info->dlpi_name,
+        .base = info->dlpi_addr,
+        .start = UINTPTR_MAX,
+        .segments = info->dlpi_phdr,
+        .segment_count = info->dlpi_phnum,
+    };
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
         uintptr_t start = object.base + segment->p_vaddr;
@@ -80,8 +101,7 @@ static int visit_locked(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
     const struct visit *visit = context;
-    size_t count = 0;
-    dl_iterate_phdr(count_object, &count);
+    size_t count = objects_count();
     struct objects objects = {.items = count ? malloc(count * sizeof *objects.items) : NULL,
                               .loads = info->dlpi_adds};
     if (!objects.items)
@@ -131,25 +151,31 @@ static const struct object *find_needed(const struct objects *objects, const cha
     return NULL;
 }
 
-size_t objects_dependencies(const struct objects *objects, const struct object *root,
-                            const struct object **order)
+static void add_once(struct object_list *list, const struct object *object)
 {
-    size_t count = 0;
-    order[count++] = root;
-    for (size_t next = 0; next < count; next++) {
-        const struct object *parent = order[next];
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == object)
+            return;
+    list->items[list->count++] = object;
+}
+
+struct object_list objects_dependencies(const struct objects *objects, const struct object *root)
+{
+    struct object_list list = {.items = malloc(objects->count * sizeof(void *))};
+    if (!list.items)
+        return list;
+    add_once(&list, root);
+    for (size_t next = 0; next < list.count; next++) {
+        const struct object *parent = list.items[next];
         for (const ElfW(Dyn) *entry = parent->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
             if (entry->d_tag != DT_NEEDED)
                 continue;
             const struct object *needed = find_needed(objects, parent->strings + entry->d_un.d_val);
-            size_t seen = 0;
-            while (seen < count && order[seen] != needed)
-                seen++;
-            if (needed && seen == count)
-                order[count++] = needed;
+            if (needed)
+                add_once(&list, needed);
         }
     }
-    return count;
+    return list;
 }
 
 static const struct object *find_loader(const struct objects *objects, const struct object *loaded)
@@ -162,114 +188,125 @@ static const struct object *find_loader(const struct objects *objects, const str
     return NULL;
 }
 
-size_t objects_local_scope(const struct objects *objects, const struct object *member,
-                           const struct object **order)
+struct object_list objects_local_scope(const struct objects *objects, const struct object *member)
 {
     for (const struct object *loader; (loader = find_loader(objects, member));)
         member = loader;
-    return objects_dependencies(objects, member, order);
+    return objects_dependencies(objects, member);
 }
 
-size_t objects_at_start(const struct objects *objects)
+/* Preloads lie between the program and the last library that it needs. */
+static size_t count_start_objects(const struct objects *objects)
+{
+    struct object_list needed = objects_dependencies(objects, objects->items);
+    size_t count = 0;
+    for (size_t i = 0; i < needed.count; i++)
+        if (needed.items[i] >= objects->items + count)
+            count = (size_t)(needed.items[i] - objects->items) + 1;
+    free(needed.items);
+    return count;
+}
+
+bool object_came_with_program(const struct objects *objects, const struct object *object)
 {
     static size_t known;
-    if (__atomic_load_n(&known, __ATOMIC_RELAXED))
-        return known;
-    const struct object **order = malloc(objects->count * sizeof(void *));
-    if (!order)
+    size_t count = __atomic_load_n(&known, __ATOMIC_RELAXED);
+    if (!count) {
+        count = count_start_objects(objects);
+        __atomic_store_n(&known, count, __ATOMIC_RELAXED);
+    }
+    return object < objects->items + count;
+}
+
+struct relocations object_relocations(const struct object *object, size_t table)
+{
+    const ElfW(Rela) * items;
+    size_t count, relative = 0;
+    if (table == RELOCATIONS_OF_PLT) {
+        items = dynamic_pointer(object, DT_JMPREL);
+        count = dynamic_number(object, DT_PLTRELSZ) / sizeof *items;
+    } else {
+        items = dynamic_pointer(object, DT_RELA);
+        count = dynamic_number(object, DT_RELASZ) / sizeof *items;
+        relative = dynamic_number(object, DT_RELACOUNT);
+    }
+    if (!items || relative > count)
+        return (struct relocations){0};
+    return (struct relocations){items + relative, count - relative};
+}
+
+bool object_has_writable(const struct object *object, uintptr_t address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && address - (object->base + segment->p_vaddr) < segment->p_memsz)
+            return segment->p_flags & PF_W;
+    }
+    return false;
+}
+
+size_t objects_count(void)
+{
+    size_t count = 0;
+    dl_iterate_phdr(count_object, &count);
+    return count;
+}
+
+/* For the object at an index, or else at an address. */
+struct pick {
+    ptrdiff_t wanted_index;
+    uintptr_t wanted_address;
+    ptrdiff_t index;
+    struct object *object;
+};
+
+static int pick_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct pick *pick = context;
+    if (pick->index != pick->wanted_index && !maps_address(info, pick->wanted_address)) {
+        pick->index++;
         return 0;
-    const struct object *last = objects->items;
-    for (size_t i = objects_dependencies(objects, objects->items, order); i-- > 0;)
-        last = order[i] > last ? order[i] : last;
-    free(order);
-    __atomic_store_n(&known, (size_t)(last - objects->items) + 1, __ATOMIC_RELAXED);
-    return known;
-}
-
-static const char *version_name(const struct object *object, unsigned index)
-{
-    const ElfW(Verdef) *definition = object->version_definitions;
-    while (definition && definition->vd_ndx != index)
-        definition =
-            definition->vd_next ? (const void *)((const char *)definition + definition->vd_next) : NULL;
-    if (!definition || index <= VER_NDX_GLOBAL)
-        return NULL;
-    const ElfW(Verdaux) *name = (const void *)((const char *)definition + definition->vd_aux);
-    return object->strings + name->vda_name;
-}
-
-static struct definition match(const struct object *object, uint32_t index, const char *name,
-                               const char *wanted)
-{
-    const ElfW(Sym) *symbol = &object->symbols[index];
-    if (symbol->st_shndx == SHN_UNDEF || strcmp(object->strings + symbol->st_name, name) != 0)
-        return (struct definition){0};
-    unsigned tag = object->symbol_versions ? object->symbol_versions[index] : VER_NDX_GLOBAL;
-    const char *version = version_name(object, tag & ~VERSION_HIDDEN);
-    if (wanted && version ? strcmp(version, wanted) != 0 : (tag & VERSION_HIDDEN) != 0)
-        return (struct definition){0};
-    void *address = (void *)(object->base + symbol->st_value);
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        address = ((void *(*)(void))address)();
-    return (struct definition){address, version, ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT};
-}
-
-static struct definition define_by_gnu_hash(const struct object *object, const char *name,
-                                            const char *version)
-{
-    uint32_t hash = 5381;
-    for (const char *at = name; *at; at++)
-        hash = hash * 33 + (unsigned char)*at;
-    uint32_t bucket_count = object->gnu_hash[0], first_symbol = object->gnu_hash[1];
-    const uint32_t *buckets =
-        (const uint32_t *)((const ElfW(Addr) *)(object->gnu_hash + 4) + object->gnu_hash[2]);
-    const uint32_t *chains = buckets + bucket_count;
-
-    struct definition found = {0};
-    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
-    for (bool last = index == 0 || index < first_symbol; !last && !found.address; index++) {
-        uint32_t chain = chains[index - first_symbol];
-        if ((chain | 1) == (hash | 1))
-            found = match(object, index, name, version);
-        last = chain & 1;
     }
-    return found;
+    *pick->object = describe(info);
+    return 1;
 }
 
-static struct definition define_by_sysv_hash(const struct object *object, const char *name,
-                                             const char *version)
+bool object_at_index(size_t index, struct object *object)
 {
-    uint32_t hash = 0;
-    for (const char *at = name; *at; at++) {
-        hash = (hash << 4) + (unsigned char)*at;
-        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    return dl_iterate_phdr(pick_object, &(struct pick){.wanted_index = (ptrdiff_t)index, .object = object});
+}
+
+ptrdiff_t object_at_address(uintptr_t address, struct object *object)
+{
+    struct pick pick = {.wanted_index = -1, .wanted_address = address, .object = object};
+    return dl_iterate_phdr(pick_object, &pick) ? pick.index : -1;
+}
+
+struct later_definition {
+    const char *name;
+    bool is_past_shim;
+    struct definition found;
+};
+
+static int define_after_shim(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct later_definition *search = context;
+    if (!search->is_past_shim) {
+        search->is_past_shim = maps_address(info, (uintptr_t)define_after_shim);
+        return 0;
     }
-    uint32_t bucket_count = object->sysv_hash[0];
-    const uint32_t *buckets = object->sysv_hash + 2, *chains = buckets + bucket_count;
-
-    struct definition found = {0};
-    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index && !found.address;
-         index = chains[index])
-        found = match(object, index, name, version);
-    return found;
+    struct object object = describe(info);
+    search->found = object_define(&object, search->name, NULL);
+    return search->found.address != NULL;
 }
 
-struct definition object_define(const struct object *object, const char *name, const char *version)
+struct definition objects_define_after_shim(const char *name)
 {
-    if (!object->symbols || !object->strings)
-        return (struct definition){0};
-    if (object->gnu_hash)
-        return define_by_gnu_hash(object, name, version);
-    return object->sysv_hash ? define_by_sysv_hash(object, name, version) : (struct definition){0};
-}
-
-const ElfW(Rela) * object_relocations(const struct object *object, size_t *count)
-{
-    *count = 0;
-    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_RELASZ)
-            *count = entry->d_un.d_val / sizeof(ElfW(Rela));
-    return dynamic_pointer(object, DT_RELA);
+    struct later_definition search = {.name = name};
+    dl_iterate_phdr(define_after_shim, &search);
+    return search.found;
 }
 
 static int defines_variable(struct dl_phdr_info *info, size_t size, void *name)

@@ -13,6 +13,8 @@ struct object {
     const char *soname; /* or else its file name */
     uintptr_t base, start, end;
     uintptr_t sealed_start, sealed_end; /* what the loader makes read-only once it has relocated it */
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
     const ElfW(Dyn) * dynamic;
     const char *strings;
     const ElfW(Sym) * symbols;
@@ -37,18 +39,20 @@ const struct object *objects_find_address(const struct objects *objects, uintptr
 
 const struct object *objects_find_driver(const struct objects *objects);
 
-/* Fills `order`, which has room for every object, with `root` and what it needs, breadth first as the
- * loader searches. Returns how many. */
-size_t objects_dependencies(const struct objects *objects, const struct object *root,
-                            const struct object **order);
+/* In the order that the loader searches. Free `items`; the list is empty if memory runs out. */
+struct object_list {
+    const struct object **items;
+    size_t count;
+};
 
-/* The same for the scope that `member` searches after the global one: that of the object whose dlopen
- * brought it in. */
-size_t objects_local_scope(const struct objects *objects, const struct object *member,
-                           const struct object **order);
+/* `root` and what it needs, breadth first. */
+struct object_list objects_dependencies(const struct objects *objects, const struct object *root);
 
-/* How many objects were loaded with the program. They come first, and are all in the global scope. */
-size_t objects_at_start(const struct objects *objects);
+/* The scope that `member` searches after the global one: that of the object whose dlopen brought it in. */
+struct object_list objects_local_scope(const struct objects *objects, const struct object *member);
+
+/* Those come first in load order, are all in the global scope, and are never unloaded. */
+bool object_came_with_program(const struct objects *objects, const struct object *object);
 
 struct definition {
     void *address; /* null if there is none */
@@ -59,10 +63,26 @@ struct definition {
 /* What a reference to `name` would bind to in this object. `version` may be null. */
 struct definition object_define(const struct object *object, const char *name, const char *version);
 
-/* Allocates nothing, since every process asks as it starts. After that, hold off forks around it. */
-bool objects_have_variable(const char *name);
+enum { RELOCATIONS_OF_DATA, RELOCATIONS_OF_PLT, RELOCATION_TABLES };
 
-/* All but those of the PLT. */
-const ElfW(Rela) * object_relocations(const struct object *object, size_t *count);
+struct relocations {
+    const ElfW(Rela) * items;
+    size_t count;
+};
+
+/* It may leave out those that name no symbol. */
+struct relocations object_relocations(const struct object *object, size_t table);
+
+/* Whether the address was writable before the loader sealed it. */
+bool object_has_writable(const struct object *object, uintptr_t address);
+
+/* The rest allocate nothing, since every process calls them as it starts. After that, hold off forks around
+ * them. A description is good for as long as its object stays loaded. */
+size_t objects_count(void);
+bool object_at_index(size_t index, struct object *object);
+/* Returns its index, or -1. */
+ptrdiff_t object_at_address(uintptr_t address, struct object *object);
+struct definition objects_define_after_shim(const char *name);
+bool objects_have_variable(const char *name);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "shim/bind/site.h"
 
-/* Null if nothing defines the function, which only a weak reference can bring about. */
+/* Null if memory runs out. If nothing defines the function, this ends the process as the loader would. */
 const struct site *route_resolve(uint32_t gate, uintptr_t caller);
 
 static inline const struct site *route_find(uint32_t gate, uintptr_t caller)

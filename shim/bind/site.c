@@ -25,6 +25,16 @@ static const struct handler *const handlers[FUNCTION_COUNT] = {
 #undef HOOK
 };
 
+struct export export_of_gate(uint32_t gate)
+{
+    uint32_t number = gate - THUNK_COUNT;
+    struct export export = {.function = &functions[number / VERSIONS_PER_FUNCTION]};
+    export.soname = library_soname(export.function->library, number % VERSIONS_PER_FUNCTION);
+    if (library_has_symbol_versions(export.function->library))
+        export.version = export.soname;
+    return export;
+}
+
 const char *vendor_soname(const struct function *function, const struct object *object,
                           const char *symbol_version)
 {

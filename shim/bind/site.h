@@ -52,6 +52,16 @@ struct site {
 #define GATE_COUNT (THUNK_COUNT + FUNCTION_COUNT * VERSIONS_PER_FUNCTION)
 HIDDEN extern struct route *gates[GATE_COUNT];
 
+struct export
+{
+    const struct function *function;
+    const char *soname;  /* of the release that it stands for */
+    const char *version; /* that its callers ask for; null if the library has none */
+};
+
+/* For any gate but a thunk's. */
+struct export export_of_gate(uint32_t gate);
+
 struct binding {
     const struct function *function;
     const void *target;

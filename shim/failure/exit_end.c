@@ -5,14 +5,14 @@
 
 #include "record/clock.h"
 #include "shim/failure/failure.h"
+#include "shim/host/glibc.h"
 #include "shim/host/guard.h"
 #include "shim/host/settings.h"
 #include "shim/recorder/folder.h"
 #include "shim/thread.h"
 
-static void after_other_handlers(int status, void *unused)
+void exit_end_note(int status)
 {
-    (void)unused;
     struct process *process = process_current();
     if (!process)
         return;
@@ -32,10 +32,16 @@ static void after_other_handlers(int status, void *unused)
     guard_end(&guard);
 }
 
+static void after_other_handlers(int status, void *unused)
+{
+    (void)unused;
+    exit_end_note(status);
+}
+
 /* As a constructor it comes before libc registers the libraries' destructors, and so runs after them. */
 __attribute__((constructor)) void exit_end_watch(void)
 {
     static bool watching;
-    if (!watching)
+    if (!watching && libc_is_glibc())
         watching = on_exit(after_other_handlers, NULL) == 0;
 }

@@ -5,4 +5,7 @@
 /* Handlers run in reverse order, so call this before any other of ours is registered. */
 void exit_end_watch(void);
 
+/* Also for a process that we end ourselves, without its handlers. */
+void exit_end_note(int status);
+
 #endif

@@ -72,7 +72,9 @@ static void print_one_line(const struct failure *failure, const char *folder, co
 {
     struct text line = TEXT_OVER(this_thread.slot->line);
     const char *name = failure->event->site->function->name;
-    if (failure->findings)
+    if (failure->is_unbound)
+        text_printf(&line, "cutriage: %s is needed, but no loaded library has it; %s", name, why);
+    else if (failure->findings)
         text_printf(&line, "cutriage: %s succeeded, but its numbers failed the check; %s", name, why);
     else
         text_printf(&line, "cutriage: %s failed with %s (%d); %s", name, failure->status.name,
@@ -106,7 +108,7 @@ static bool investigate(struct process *process, struct failure *failure, struct
     bool may_query =
         !settings.record_only && !process->exiting && !(process->file->identity.flags & PROCESS_FORKED);
     struct inquiry *inquiry = NULL;
-    if (may_query && capture_hold_off(process, failure->deadline) == 0)
+    if (may_query && !failure->is_unbound && capture_hold_off(process, failure->deadline) == 0)
         inquiry = inquiry_start(process, failure->event, failure->call, saved->addresses);
     if (inquiry) {
         int64_t budget = time_left(failure->deadline);
@@ -137,7 +139,7 @@ static bool save_somewhere(struct process *process, const struct failure *failur
     bool is_saved = folder_is_private(process->folder) && save_incident(process, failure, saved);
     for (enum place place = 0; place < PLACE_COUNT && !is_saved && has_turn; place++)
         is_saved = folder_relocate(process, place) && save_incident(process, failure, saved);
-    if (is_saved)
+    if (is_saved && failure->event->frame[FRAME_RETURN_ADDRESS])
         host_stack_save(failure->event, saved->folder);
     /* The helper reads the table of incidents from the folder. */
     if (is_saved && has_turn && process->relocations)
@@ -274,6 +276,29 @@ void failure_of_numbers(const struct event *event, const struct record *record, 
         .key = key,
     };
     open_incident(this_thread.process, &failure, true);
+}
+
+void failure_of_binding(const struct event *event, const char *findings, uint64_t key)
+{
+    shape_describe(event);
+    ring_anchor(this_thread.file);
+    struct failure failure = {
+        .event = event,
+        .call = &this_thread.slot->call,
+        .line = this_thread.slot->line,
+        .status = status_decode(event->site->library_id, event->status),
+        .record = {.tick = tick_now(),
+                   .status = event->status,
+                   .thread = this_thread.id,
+                   .device = this_thread.device},
+        .seq = process_calls(this_thread.process),
+        .deadline = clock_now() + settings.timeout,
+        .loud = true,
+        .findings = findings,
+        .key = key,
+        .is_unbound = true,
+    };
+    open_in_turn(this_thread.process, &failure);
 }
 
 void failure_handle_fault(const struct event *event, const struct record *record, int code)

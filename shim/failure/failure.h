@@ -19,6 +19,9 @@ void failure_abandon(void);
 void failure_of_numbers(const struct event *event, const struct record *record, const char *findings,
                         uint64_t key);
 
+/* The function does not exist, and `findings` are the facts about that. Call it under a guard. */
+void failure_of_binding(const struct event *event, const char *findings, uint64_t key);
+
 /* The call succeeded, and waiting for its work then gave the driver's sticky `code`. */
 void failure_handle_fault(const struct event *event, const struct record *record, int code);
 

@@ -20,6 +20,7 @@ struct failure {
     /* For a call that succeeded with bad numbers: facts about them, and what its repeats have in common. */
     const char *findings;
     uint64_t key;
+    bool is_unbound; /* the loader may be at work, so the driver must not be asked: see failure_of_binding */
     bool found_nothing; /* it succeeded: see failure_of_search */
 };
 

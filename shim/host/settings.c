@@ -11,6 +11,7 @@
 #include "record/log/protocol.h"
 #include "record/quantity.h"
 #include "record/text.h"
+#include "shim/host/glibc.h"
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 #define DEFAULT_KEEP (INT64_C(1) << 30)
@@ -90,6 +91,8 @@ static void note_start(void)
 /* Another library's constructor may make a hooked call before ours has run. */
 __attribute__((constructor)) void settings_read(void)
 {
+    if (!libc_is_glibc())
+        return;
     int saved_errno = errno;
     if (!settings.log_folder[0])
         note_start();

@@ -11,10 +11,10 @@ static bool found;
  * Neither these objects nor libpthread are ever unloaded. */
 static void *find_function(const struct objects *objects, const char *name)
 {
-    size_t at_start = objects_at_start(objects);
     void *address = NULL;
     for (size_t i = 0; i < objects->count && !address; i++)
-        if (i < at_start || strcmp(objects->items[i].soname, "libpthread.so.0") == 0)
+        if (object_came_with_program(objects, &objects->items[i]) ||
+            strcmp(objects->items[i].soname, "libpthread.so.0") == 0)
             address = object_define(&objects->items[i], name, NULL).address;
     return address;
 }

@@ -32,6 +32,8 @@ $(MOCKS)/libcusolver.so.12: $(MOCKS)/libcublas.so.12
 $(eval $(call mock,libnccl.so.2,nccl))
 $(eval $(call mock,wrangler.so,wrangler))
 $(eval $(call mock,wrangler-2.so,wrangler))
+# The shim is not told when this one is loaded.
+$(eval $(call mock,wrangler-bare.so,wrangler,,-nostartfiles))
 $(eval $(call mock,wraps-dlsym.so,wraps_dlsym))
 $(eval $(call mock,wraps-functions.so,wraps_functions))
 

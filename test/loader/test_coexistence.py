@@ -104,6 +104,11 @@ def test_libraries_with_variables_named_like_the_drivers_functions(loader, how):
     assert loader.logged() == [copy(5), copy(6)]
 
 
+def test_such_a_library_without_start_up_files(loader):
+    loader.run("host", "open wrangler-bare.so", "in wrangler-bare.so load", "in wrangler-bare.so copy 5")
+    assert loader.logged() == [copy(5)]
+
+
 @pytest.mark.parametrize("route", ["linked", "handle"])
 def test_an_unknown_major_passes_through_and_is_listed(loader, route):
     call = BY_ROUTE[route].format(plugin="plugin-99.so", m=5)

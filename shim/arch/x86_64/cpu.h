@@ -35,11 +35,19 @@ static inline bool address_is_plausible(uint64_t address)
     return address >= 4096 && address >> 56 == 0;
 }
 
+/* Reads the number out of the macro `stub`: it follows an endbr64 and the two bytes that begin a mov. */
+static inline uint32_t gate_of_stub(const void *stub)
+{
+    uint32_t gate;
+    __builtin_memcpy(&gate, (const char *)stub + 6, sizeof gate);
+    return gate;
+}
+
 #define RELOCATION_COPY R_X86_64_COPY
 
 static inline bool relocation_stores_address(uint32_t type)
 {
-    return type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+    return type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64;
 }
 
 /* By DWARF's numbers for the registers. */
