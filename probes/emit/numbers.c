@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <sys/param.h>
 
 #include "probes/emit/sum.h"
 #include "probes/numbers/bound.h"
@@ -53,7 +52,7 @@ static const char gelu_source[] =
     "static double gelu(double x) /* with exp by squaring, to need no libm */\n"
     "{\n"
     "    if (fabs(x) > 8)\n"
-    "        return MAX(x, 0);\n"
+    "        return x > 0 ? x : 0;\n"
     "    double power = 1 - 1.5957691216 * (x + 0.044715 * x * x * x) / (1 << 24);\n"
     "    for (int i = 0; i < 24; i++)\n"
     "        power *= power;\n"
@@ -61,7 +60,7 @@ static const char gelu_source[] =
     "}\n\n";
 
 static const char verdict_source[] =
-    "        largest = MAX(size, largest);\n"
+    "        largest = size > largest ? size : largest;\n"
     "        if (excess > worst) {\n"
     "            worst = excess;\n"
     "            snprintf(message, sizeof message, \"number %lld is %.9g, not %.9g\", at, found, sum);\n"

@@ -29,3 +29,4 @@ class Case:
     visible: str | None = None  # CUDA_VISIBLE_DEVICES
     # LIBRARY=RELEASE: that stand-in comes from another release's folder, and is found first.
     foreign: str = ""
+    is_race: bool = False  # under --lag the work wins it, and nothing fails

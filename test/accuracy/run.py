@@ -9,6 +9,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def best_by_status(results: Sequence[Result], label: Callable[[str], str]) -> in
 
 def print_scores(failing: Sequence[Result]) -> None:
     print(f"{'':16}{'class':16}{'cause':16}{'unknown':16}{'status: class':16}status: cause")
-    groups = {name: [row for row in failing if row.case in cases] for name, cases in GROUPS.items()}
+    names = {group: {case.name for case in cases} for group, cases in GROUPS.items()}
+    groups = {group: [row for row in failing if row.case.name in names[group]] for group in GROUPS}
     for name, rows in {**groups, "all": failing}.items():
         counts = [
             sum(row.class_is_right for row in rows),
@@ -103,8 +105,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["*"], metavar="NAME", help="a job, or a glob")
     parser.add_argument("--show", action="store_true", help="print what cutriage said about each")
+    parser.add_argument("--lag", type=int, metavar="N", help="work runs N calls after it was queued")
     arguments = parser.parse_args()
     cases = [case for group in GROUPS.values() for case in group]
+    if arguments.lag:
+        cases = [replace(case, sim=f"{case.sim} --lag {arguments.lag}") for case in cases if not case.is_race]
     chosen = [case for case in cases if any(fnmatch(case.name, name) for name in arguments.names)]
     if not chosen:
         parser.error("no job has such a name")

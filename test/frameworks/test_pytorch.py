@@ -109,7 +109,7 @@ def test_copy_after_a_kernel_fault(job):
         ("too-large", "--memory 2G", ("cudaMalloc", "memory", "out-of-memory")),
         (
             "matmul",
-            "--memory 2G --other-process 2000M",
+            "--memory 2G --other-process 1700M",
             ("cublasCreate_v2", "memory", "held-by-other-process"),
         ),
     ],

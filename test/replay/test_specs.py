@@ -75,7 +75,7 @@ def test_experiments_find_the_cause(bench, spec, sim, cause, confidence, cure):
 
 
 def test_a_full_gpu_is_not_blamed_on_the_call(bench):
-    replay = bench.replay("gemm m=8 n=8 k=8", "--memory 1G --other-process 1000M")
+    replay = bench.replay("gemm m=8 n=8 k=8", "--memory 1G --other-process 700M")
     assert (replay["cause"], replay["gpu"]["api"]) == ("held-by-other-process", "cublasCreate_v2")
     assert replay["experiments"] == []
 

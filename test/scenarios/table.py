@@ -196,7 +196,7 @@ MEMORY = [
         "cudnn-handle-beside-other-process",
         "conv",
         [Incident("memory/held-by-other-process", AT_LEAST_LIKELY, "cudnnCreate", reference="not-run")],
-        sim="--memory 4G --other-process 4080M",
+        sim="--memory 4G --other-process 3780M",
         not_on_gpu=INJECTED,
     ),
     Scenario(

@@ -41,8 +41,8 @@ def test_one_binary_computes_under_every_release(smoke, flags, versions):
         ("--gpu sm_75 --memory 1.5G", {"device": f"75 {1536 * MIB} 108 2048 166912 32"}),
         ("--driver 12.9", {"start": "35"}),
         ("--cuda 10.2 --driver 10.1", {"start": "35"}),
-        ("--memory 1G --other-process 1000M", {"cublas": "3", "cudnn": "4000", "gemm": "1"}),
-        ("--memory 1G --hidden-process 1000M", {"cublas": "3", "cudnn": "4000", "gemm": "1"}),
+        ("--memory 1G --other-process 700M", {"cublas": "3", "cudnn": "4000", "gemm": "1"}),
+        ("--memory 1G --hidden-process 1000M", {"cublas": "1", "cudnn": "1001"}),
         ("--fail cublasSgemm:EXECUTION_FAILED", {"gemm": "13", "sync": "0"}),
         ("--fail cudnnCreate:CUDNN_STATUS_NOT_SUPPORTED --cudnn 8", {"cudnn": "9"}),
         ("--fail cudaMemcpy:cudaErrorIllegalAddress@2", {"copy": "700 cudaErrorIllegalAddress", "sync": "0"}),
@@ -109,7 +109,7 @@ def test_trace_holds_only_the_clients_calls(site, smoke):
 def test_nvml_sees_other_processes_until_they_die(site):
     outcome = site.run(simulated([sys.executable, HOLDERS], "--other-process 1G --hidden-process 2G"))
     assert outcome.status == 0, outcome.stderr
-    context = 4 * MIB
+    context = 300 * MIB
     assert json.loads(outcome.stdout) == [
         {"other": 1024 * MIB, "child": 100 * MIB + context},
         {"other": 1024 * MIB},

@@ -77,6 +77,18 @@ static void set_shares(struct memory_picture *picture, int64_t own, int64_t othe
     picture->others_listed = true;
 }
 
+/* A job that has a context is on the list. But by the time of a late look it may have given its context up,
+ * and then the one that remains is a neighbour. */
+static bool sole_holder_is_us(const struct triage *triage, const struct memory_picture *picture,
+                              const struct holders *holders)
+{
+    if (fact_value(triage->facts, FACT_CONTEXT) != 1 || holders->count != 1)
+        return false;
+    bool ledger_explains_it =
+        holders->under_other_pids <= saturated_sum(picture->allocated, CONTEXT_ALLOWANCE);
+    return ledger_explains_it || !nvml_was_late(triage->facts);
+}
+
 /* In a container NVML gives the host's pids, so ours may be on the list under another number. The list is
  * used only if it is clear which entry is ours, or that none is. */
 static void take_shares_from_nvml(const struct triage *triage, struct memory_picture *picture)
@@ -89,8 +101,32 @@ static void take_shares_from_nvml(const struct triage *triage, struct memory_pic
         set_shares(picture, holders.under_our_pid, holders.under_other_pids);
     else if (has_context == 0 && !picture->allocated)
         set_shares(picture, 0, holders.under_other_pids);
-    else if (has_context == 1 && holders.count == 1)
+    else if (sole_holder_is_us(triage, picture, &holders))
         set_shares(picture, holders.under_other_pids, 0);
+}
+
+static int64_t allowance_on(const struct memory_picture *picture)
+{
+    return MIN(picture->total / 3, CONTEXT_ALLOWANCE);
+}
+
+/* NVML lists neither graphics clients nor, from driver 550, the processes of other containers. So its list
+ * is trusted only as far as it accounts for the memory in use. The driver keeps some for itself. */
+static void add_unlisted_holders(const struct triage *triage, struct memory_picture *picture)
+{
+    bool own_share_is_stale = nvml_was_late(triage->facts) && triage->log->header.dropped_allocations;
+    int64_t listed = saturated_sum(picture->own, picture->others);
+    int64_t unlisted = picture->total - picture->free - MIN(listed, picture->total);
+    if (unlisted <= allowance_on(picture))
+        return;
+    if (own_share_is_stale) {
+        /* It may be memory that the job freed before NVML was asked. */
+        picture->others_listed = false;
+        picture->others = -1;
+        return;
+    }
+    picture->unlisted = unlisted;
+    picture->others += unlisted;
 }
 
 /* Others cannot hold more than is in use beyond the job's allocations. Without a list, that less the job's
@@ -98,11 +134,13 @@ static void take_shares_from_nvml(const struct triage *triage, struct memory_pic
 static void fit_others_to_use(const struct triage *triage, struct memory_picture *picture)
 {
     int64_t not_allocated_by_job = picture->total - picture->free - picture->allocated;
-    int64_t allowance = MIN(picture->total / 3, CONTEXT_ALLOWANCE);
-    if (picture->others_listed)
+    int64_t allowance = allowance_on(picture);
+    if (picture->others_listed) {
         picture->others = MIN(picture->others, MAX(not_allocated_by_job, 0));
-    else if (!triage->log->header.dropped_allocations)
+        add_unlisted_holders(triage, picture);
+    } else if (!triage->log->header.dropped_allocations) {
         picture->others = MAX(not_allocated_by_job, allowance) - allowance;
+    }
 }
 
 struct memory_picture memory_picture(const struct triage *triage)

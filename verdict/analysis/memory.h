@@ -16,6 +16,7 @@ struct memory_picture {
     int64_t allocated; /* by this job, by the ledger */
     int64_t own, others;
     bool others_listed; /* by NVML; otherwise `others` is only what the ledger does not explain */
+    int64_t unlisted;   /* the part of `others` that is in use, though NVML's list does not account for it */
 };
 
 struct memory_picture memory_picture(const struct triage *triage);

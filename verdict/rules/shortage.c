@@ -37,15 +37,22 @@ static void cite_others(const struct triage *triage, const struct memory_picture
     if (!picture->others_listed) {
         BECAUSE(triage, "unexplained-memory",
                 "at least %s is used by something other than this job's allocations, which hold %s; "
-                "the list of the GPU's processes could not be read",
+                "NVML's list of the GPU's processes does not settle whose it is",
                 size_text(picture->others).string, size_text(picture->allocated).string);
         return;
     }
+    if (picture->unlisted)
+        BECAUSE(triage, "unlisted-holders",
+                "%s is held by something that NVML does not list, such as a process in another container; "
+                "this process holds %s",
+                size_text(picture->unlisted).string, size_text(picture->own).string);
+    if (picture->others == picture->unlisted)
+        return;
     char buffer[NOTE_SIZE / 2];
     struct text holders = TEXT_OVER(buffer);
     list_other_holders(triage, &holders);
     BECAUSE(triage, "other-holders", "other processes hold %s (%s), and this one %s",
-            size_text(picture->others).string, buffer, size_text(picture->own).string);
+            size_text(picture->others - picture->unlisted).string, buffer, size_text(picture->own).string);
 }
 
 static void cite_own(const struct triage *triage, const struct memory_picture *picture)
@@ -193,7 +200,23 @@ bool rule_library_starved(const struct triage *triage)
     return blame_largest_holder(triage, &picture, LIKELY);
 }
 
-/* The weaker form of the last: some memory was free, but less than the library is known to need. */
+/* There was no room for the job's context, and without one or NVML nothing says how full the GPU is. The job
+ * has allocated nothing, so whatever is in use is not its own. */
+bool rule_no_room_for_context(const struct triage *triage)
+{
+    struct memory_picture picture = memory_picture(triage);
+    const char *where;
+    if (picture.free >= 0 || picture.allocated || fact_value(triage->facts, FACT_CONTEXT) != 0)
+        return false;
+    if (find_code(triage, is_out_of_memory, &where) == CODE_NONE)
+        return false;
+    BECAUSE(triage, "no-context", "%s ran out of memory before this process had a context or any allocation",
+            where);
+    return conclude(triage, CAUSE_HELD_BY_OTHER_PROCESS, BLAME_CULPRIT, POSSIBLE);
+}
+
+/* The weaker form of rule_library_starved: some memory was free, but less than the library is known to need.
+ */
 bool rule_library_short_of_memory(const struct triage *triage)
 {
     struct memory_picture picture = memory_picture(triage);

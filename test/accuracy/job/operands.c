@@ -29,6 +29,13 @@ static char *on_device(size_t bytes)
     return memory;
 }
 
+/* Small blocks share a page, which stays mapped when one of them is freed. Then a stale pointer does not
+ * fault. */
+static size_t with_own_pages(size_t bytes)
+{
+    return bytes + 2 * MIB;
+}
+
 static void *unusual(const char *kind, size_t bytes)
 {
     void *memory = NULL;
@@ -37,7 +44,7 @@ static void *unusual(const char *kind, size_t bytes)
     } else if (strcmp(kind, "managed") == 0) {
         CHECK(cudaMallocManaged, &memory, bytes, cudaMemAttachGlobal);
     } else if (strcmp(kind, "pooled") == 0) {
-        CHECK(cudaMallocAsync, &memory, bytes, stream);
+        CHECK(cudaMallocAsync, &memory, with_own_pages(bytes), stream);
         CHECK(cudaStreamSynchronize, stream);
         kept_operand = memory;
     } else if (strcmp(kind, "nan") == 0) {
@@ -67,7 +74,7 @@ void *operand(const char *name, const char *usual, size_t bytes)
     if (strcmp(kind, "device") == 0)
         return on_device(bytes);
     if (strcmp(kind, "kept") == 0)
-        return kept_operand = on_device(bytes);
+        return kept_operand = on_device(with_own_pages(bytes));
     if (strcmp(kind, "host") == 0)
         return calloc(bytes, 1);
     if (strcmp(kind, "wild") == 0)

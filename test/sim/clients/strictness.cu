@@ -62,17 +62,26 @@ static void host_operand()
     show(square(device));
 }
 
-static void freed_operand()
+static void use_freed(size_t bytes)
 {
     float *gone;
-    cudaMalloc(&gone, 64);
+    cudaMalloc(&gone, bytes);
     cudaFree(gone);
     show_delayed(square(gone));
 }
 
+/* The small block's page stays mapped for its neighbour. */
+static void freed_operand()
+{
+    use_freed(64);
+    use_freed(4 * MIB);
+}
+
+/* An overrun goes unnoticed until it leaves the page. */
 static void short_operand()
 {
     show_delayed(square(device + 13));
+    show_delayed(square(device + 2 * MIB / sizeof(float) - 3));
 }
 
 static void misaligned_operand()
@@ -280,7 +289,7 @@ static void pooled_memory()
 {
     float *pooled;
     CUmemoryPool pool = nullptr;
-    cudaMallocAsync(&pooled, 64, 0);
+    cudaMallocAsync(&pooled, 4 * MIB, 0);
     cuPointerGetAttribute(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, (CUdeviceptr)pooled);
     show(pool != nullptr);
     square(pooled);

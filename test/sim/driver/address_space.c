@@ -13,6 +13,8 @@ static const int lazy = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 static char *arena, *backing, *cursor;
 static size_t arena_size;
 static struct region last_freed;
+/* For each device, where the next small allocation goes, within the page that they are filling. */
+static char *small_cursors[SIM_MAX_GPUS];
 
 /* Sorted by address. */
 static struct region **regions;
@@ -48,7 +50,10 @@ char *backing_of(const char *address)
 
 void backing_clear(const char *address, size_t size)
 {
-    size = round_up(size, SIM_PAGE);
+    if ((uintptr_t)address % SIM_PAGE || size % SIM_PAGE) {
+        memset(backing_of(address), 0, size);
+        return;
+    }
     if (mmap(backing_of(address), size, PROT_READ | PROT_WRITE, lazy | MAP_FIXED, -1, 0) == MAP_FAILED)
         abort();
     madvise(backing_of(address), size, MADV_DONTDUMP);
@@ -90,37 +95,66 @@ struct region *region_of_context(const struct context *context)
     return NULL;
 }
 
-/* Leaves a page after each region, so that an overrun never lands in a neighbour. */
-static char *find_room_from(char *start, size_t size, size_t alignment)
+static char *page_of(const char *address)
 {
+    return (char *)address - (uintptr_t)address % GPU_PAGE;
+}
+
+/* Whole pages, and an unmapped one after them, so that a test can count on a long overrun to fault. */
+static char *find_pages_from(char *start, size_t size, size_t alignment)
+{
+    size_t needed = round_up(size, GPU_PAGE) + GPU_PAGE;
     for (;;) {
         start += round_up((uintptr_t)start, alignment) - (uintptr_t)start;
-        if (!is_device_address(start + size + SIM_PAGE))
+        if (!is_device_address(start + needed))
             return NULL;
-        const struct region *obstacle = region_overlapping(start, size + SIM_PAGE);
+        const struct region *obstacle = region_overlapping(start, needed);
         if (!obstacle)
             return start;
-        start = obstacle->start + obstacle->size + SIM_PAGE;
+        start = obstacle->start + obstacle->size + GPU_PAGE;
     }
 }
 
-/* A freed address comes back at once for the same size, as on a GPU, and otherwise stays invalid for long. */
-static char *find_room(size_t size, size_t alignment)
+static char *find_pages(size_t size, size_t alignment)
 {
-    if (!map_arenas() || size >= arena_size)
-        return NULL;
-    char *start = size == last_freed.size ? last_freed.start : cursor;
-    start = find_room_from(start, size, alignment) ?: find_room_from(arena, size, alignment);
-    if (start && start != last_freed.start)
-        cursor = start + size + SIM_PAGE;
-    last_freed.size = 0;
+    alignment = alignment > GPU_PAGE ? alignment : GPU_PAGE;
+    char *start = find_pages_from(cursor, size, alignment) ?: find_pages_from(arena, size, alignment);
+    if (start)
+        cursor = start + round_up(size, GPU_PAGE) + GPU_PAGE;
     return start;
+}
+
+static char *find_room_in_shared_page(int device, size_t size, size_t alignment)
+{
+    char *start = small_cursors[device];
+    size = round_up(size, alignment);
+    bool fits = page_of(start) != start && page_of(start + size - 1) == page_of(start);
+    if (!fits || region_overlapping(start, size))
+        start = find_pages(size, alignment);
+    small_cursors[device] = start ? start + size : NULL;
+    return start;
+}
+
+/* A freed address comes back at once for the same size, as on a GPU, and otherwise stays invalid for long. */
+static char *find_room(const struct region *wanted, size_t alignment)
+{
+    if (!map_arenas() || wanted->size >= arena_size)
+        return NULL;
+    struct region freed = last_freed;
+    last_freed.size = 0;
+    if (wanted->kind != REGION_DEVICE)
+        return find_pages(wanted->size, alignment);
+    if (wanted->size == freed.size && wanted->device == freed.device)
+        return freed.start;
+    if (wanted->size <= GPU_PAGE / 2)
+        return find_room_in_shared_page(wanted->device, wanted->size, alignment);
+    return find_pages(wanted->size, alignment);
 }
 
 struct region *region_add(struct region region, size_t alignment)
 {
     static uint64_t last_id;
-    region.start = region.start ?: find_room(region.size, alignment);
+    region.start = region.start ?: find_room(&region, alignment);
     if (!region.start)
         return NULL;
     if (region_count == region_capacity) {
@@ -141,7 +175,8 @@ void region_remove(struct region *region)
     size_t index = search(region->start);
     memmove(regions + index, regions + index + 1, (--region_count - index) * sizeof(void *));
     if (region->kind == REGION_DEVICE) {
-        backing_clear(region->start, region->size);
+        bool shares_a_page = region->size <= GPU_PAGE / 2;
+        backing_clear(region->start, shares_a_page ? region->size : round_up(region->size, GPU_PAGE));
         last_freed = *region;
     }
     free(region);
@@ -169,23 +204,40 @@ static bool chunks_cover(const struct region *region, const char *address, size_
 static bool is_mapped_on_host(const char *address, size_t bytes)
 {
     size_t lead = (uintptr_t)address % SIM_PAGE;
-    return !is_device_address(address) && msync((void *)(address - lead), lead + bytes, MS_ASYNC) == 0;
+    return msync((void *)(address - lead), lead + bytes, MS_ASYNC) == 0;
 }
 
-void *reach(const struct context *context, const void *address, size_t bytes)
+void *reach_for_copy(const void *address, size_t bytes)
 {
-    if (context && sim_settings.hmm && is_mapped_on_host(address, bytes))
-        return (void *)address;
     const struct region *region = region_at(address);
     if (!region || bytes > (size_t)(region->start + region->size - (const char *)address))
         return NULL;
-    unsigned own = context ? 1U << context->device : ~0U, peers = context ? context->peers : 0;
-    switch (region->kind) {
-    case REGION_DEVICE:
-        return (own | peers) & (1U << region->device) ? backing_of(address) : NULL;
-    case REGION_RESERVED:
-        return chunks_cover(region, address, bytes, own) ? backing_of(address) : NULL;
-    default:
-        return (void *)address;
-    }
+    if (region->kind == REGION_RESERVED && !chunks_cover(region, address, bytes, ~0U))
+        return NULL;
+    return is_device_address(address) ? backing_of(address) : (void *)address;
+}
+
+static bool page_is_mapped(const struct context *context, const char *page)
+{
+    const struct region *region = region_overlapping(page, GPU_PAGE);
+    unsigned own = 1U << context->device;
+    if (region && region->kind == REGION_RESERVED)
+        return chunks_cover(region, page, GPU_PAGE, own);
+    return region && (own | context->peers) & (1U << region->device);
+}
+
+void *reach_for_kernel(const struct context *context, const void *address, size_t bytes)
+{
+    if (!is_device_address(address))
+        return sim_settings.hmm && is_mapped_on_host(address, bytes) ? (void *)address
+                                                                     : reach_for_copy(address, bytes);
+    if (bytes > arena_size)
+        return NULL;
+    const char *page = page_of(address);
+    do {
+        if (!page_is_mapped(context, page))
+            return NULL;
+        page += GPU_PAGE;
+    } while (page < (const char *)address + bytes);
+    return backing_of(address);
 }

@@ -3,8 +3,7 @@
 
 enum { STACK_DEPTH = 64 };
 
-/* Far less than a real context takes, so that a test can leave a GPU with just a few MiB. */
-static const size_t context_bytes = 4 * MIB;
+static const size_t context_bytes = 300 * MIB;
 static const char kind[] = "context";
 
 static struct context *primaries[SIM_MAX_GPUS];

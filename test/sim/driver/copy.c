@@ -37,7 +37,7 @@ static size_t extent(const struct box *box, const struct side *side)
 
 static char *reach_side(const struct box *box, const struct side *side)
 {
-    return reach(NULL, side->address, extent(box, side));
+    return reach_for_copy(side->address, extent(box, side));
 }
 
 static bool is_pageable(const struct side *side)

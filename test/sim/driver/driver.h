@@ -34,6 +34,9 @@ int need_healthy_context(void);
 
 /* address_space.c */
 
+/* A GPU maps memory in pages of this size, and faults only where none is mapped. Small allocations share. */
+#define GPU_PAGE (2 * MIB)
+
 enum region_kind { REGION_DEVICE, REGION_MANAGED, REGION_PINNED, REGION_REGISTERED, REGION_RESERVED };
 
 /* A mapped part of a reservation. */
@@ -66,8 +69,10 @@ struct chunk *chunk_at(const struct region *region, const char *address);
 bool is_device_address(const void *address);
 char *backing_of(const char *address);
 void backing_clear(const char *address, size_t size);
-/* Where the host finds that range, or NULL. A kernel needs CONTEXT to have access; a copy passes NULL. */
-void *reach(const struct context *context, const void *address, size_t bytes);
+/* Both say where the host finds that range, or give NULL. The driver holds a copy to one allocation, while
+ * nothing stops a kernel but a page that is not mapped for its context. */
+void *reach_for_copy(const void *address, size_t bytes);
+void *reach_for_kernel(const struct context *context, const void *address, size_t bytes);
 
 /* memory.c */
 

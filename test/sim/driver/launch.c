@@ -66,7 +66,7 @@ static size_t parameter_offset(const struct kernel *kernel, int index)
 
 static void *reach_from_kernel(const void *address, size_t bytes)
 {
-    return reach(running_context, address, bytes);
+    return reach_for_kernel(running_context, address, bytes);
 }
 
 static int run_launch(struct context *context, void *payload)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PITCH_ALIGNMENT = 512, ACCESS_READ_WRITE = 3 };
+enum { ALLOCATION_ALIGNMENT = 512, PITCH_ALIGNMENT = 512, ACCESS_READ_WRITE = 3 };
 
 int allocate_on_device(struct context *context, int device, char **address, size_t size)
 {
@@ -13,7 +13,7 @@ int allocate_on_device(struct context *context, int device, char **address, size
     if (!sim_ledger_charge(gpu_of(device), size))
         return CU_OUT_OF_MEMORY;
     struct region wanted = {.size = size, .kind = REGION_DEVICE, .context = context, .device = device};
-    const struct region *region = region_add(wanted, SIM_PAGE);
+    const struct region *region = region_add(wanted, ALLOCATION_ALIGNMENT);
     if (!region) {
         sim_ledger_refund(gpu_of(device), size);
         return CU_OUT_OF_MEMORY;
@@ -136,6 +136,7 @@ static int get_attribute(void *answer, enum pointer_attribute attribute, const c
     const struct region *region = region_at(address) ?: &nothing;
     struct chunk mapping = mapping_at(address);
     bool mapped = mapping.size != 0, managed = region->kind == REGION_MANAGED;
+    bool is_accessible = mapped && (!current_context() || reach_for_kernel(current_context(), address, 1));
     const struct {
         size_t size;
         uint64_t value;
@@ -151,7 +152,7 @@ static int get_attribute(void *answer, enum pointer_attribute attribute, const c
         [POINTER_RANGE_START] = {8, (uintptr_t)region->start},
         [POINTER_RANGE_SIZE] = {8, region->size},
         [POINTER_MAPPED] = {4, mapped},
-        [POINTER_ACCESS_FLAGS] = {4, reach(current_context(), address, 1) ? ACCESS_READ_WRITE : 0},
+        [POINTER_ACCESS_FLAGS] = {4, is_accessible ? ACCESS_READ_WRITE : 0},
         [POINTER_POOL] = {8, (uintptr_t)region->pool},
         [POINTER_MAPPING_SIZE] = {8, mapping.size},
         [POINTER_MAPPING_START] = {8, (uintptr_t)mapping.start},

@@ -9,7 +9,7 @@ struct word_write {
 static int run_write(struct context *context, void *payload)
 {
     const struct word_write *write = payload;
-    uint32_t *word = reach(context, write->address, sizeof *word);
+    uint32_t *word = reach_for_kernel(context, write->address, sizeof *word);
     if (!word)
         return CU_ILLEGAL_ADDRESS;
     __atomic_store_n(word, write->value, __ATOMIC_RELEASE);
