@@ -5,6 +5,7 @@
 
 #include "record/log/launch_sizes.h"
 #include "record/vendor/abi/launch.h"
+#include "shim/bind/loader.h"
 #include "shim/hooks/readable.h"
 #include "shim/hooks/shadow.h"
 #include "shim/recorder/ring.h"
@@ -12,6 +13,7 @@
 struct kernel {
     const char *name;
     uint64_t key; /* of the name; 0 until its first launch, since a framework registers tens of thousands */
+    unsigned name_checked; /* 1 more than loader_closes was then */
 };
 
 static const struct shadow_map kernels = SHADOW_MAP(struct kernel, 14);
@@ -29,6 +31,18 @@ static void name_kernel(uint64_t address, const char *name)
 static void register_kernel(const struct event *event)
 {
     name_kernel(event_word(event, ROLE_OBJECT), event_pointer(event, ROLE_NAME));
+}
+
+/* A job may launch a kernel of a library that it has closed. That is an error, but the name is gone too. */
+static const char *name_of(struct kernel *kernel)
+{
+    if (!kernel)
+        return NULL;
+    unsigned closes = __atomic_load_n(&loader_closes, __ATOMIC_RELAXED) + 1;
+    if (kernel->name_checked != closes && !string_is_readable(kernel->name))
+        kernel->name = NULL;
+    kernel->name_checked = closes;
+    return kernel->name;
 }
 
 static const char *copy_name(const char *name)
@@ -51,8 +65,7 @@ static void name_from_argument(const struct event *event)
 
 static void name_from_other_handle(const struct event *event)
 {
-    const struct kernel *original = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
-    const char *name = original ? original->name : NULL;
+    const char *name = name_of(shadow_find(&kernels, event_word(event, ROLE_OBJECT)));
     name_kernel(event_output(event), name ? copy_name(name) : NULL);
 }
 
@@ -140,15 +153,16 @@ static uint64_t identify(struct event *event)
     struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
     if (!kernel || !kernel->name)
         return 0;
-    if (!kernel->key)
-        kernel->key = hash_string(0, kernel->name);
+    const char *name = kernel->key ? NULL : name_of(kernel);
+    if (name)
+        kernel->key = hash_string(0, name);
     return kernel->key;
 }
 
 const char *launch_kernel_name(const struct event *event)
 {
-    const struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
-    return kernel && kernel->name ? kernel->name : "(unnamed)";
+    const char *name = name_of(shadow_find(&kernels, event_word(event, ROLE_OBJECT)));
+    return name ? name : "(unnamed)";
 }
 
 static void describe(const struct event *event, struct call *call)

@@ -115,6 +115,11 @@ def test_a_process_that_aborts_on_its_way_out_did_not_exit(steps, site, crash):
     assert [process["exit_status"] for process in site.report()["processes"]] == [None]
 
 
+def test_a_launch_of_a_kernel_whose_name_is_gone(steps, site):
+    steps("start named-kernel=0", "--fail cudaLaunchKernel:INVALID_DEVICE_FUNCTION", KERNEL_NAME="closed")
+    assert "(unnamed)" in site.incidents()[0]["call"]["spec"]
+
+
 @pytest.mark.parametrize(("kills", "record_only"), [(0, "0"), (1, "1")])
 def test_a_sandbox_that_allows_no_new_process(steps, site, kills, record_only):
     outcome = steps(f"start forbid-processes={kills} bad-gemm=4 exit=3", CUTRIAGE_RECORD_ONLY=record_only)

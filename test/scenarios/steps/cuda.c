@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 enum { N = 3, K = 2, FLOATS = 1 << 16, GEMMS_PER_THREAD = 200, MAX_THREADS = 64 };
 
@@ -118,14 +120,20 @@ static void launch_faulty(int unused)
 }
 
 /* No compiler gives a kernel a hostile name, so this one is registered by hand and has no code. */
-static void launch_named(int unused)
+static void launch_named(int name_stays)
 {
-    (void)unused;
     static char host_function, image[64];
-    char *name = getenv("KERNEL_NAME");
+    const char *wanted = getenv("KERNEL_NAME");
+    size_t size = strlen(wanted) + 1;
+    char *name = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require("mmap", name == MAP_FAILED);
+    memcpy(name, wanted, size);
     dim3 one = {1, 1, 1};
     __cudaRegisterFunction(__cudaRegisterFatBinary(image), &host_function, name, name, -1, NULL, NULL, NULL,
                            NULL, NULL);
+    /* As when the kernel's library has been closed. */
+    if (!name_stays)
+        mprotect(name, size, PROT_NONE);
     succeeded("cudaLaunchKernel", cudaLaunchKernel(&host_function, one, one, NULL, 0, gpu.stream));
 }
 
