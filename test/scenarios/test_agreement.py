@@ -1,4 +1,4 @@
-"""`run`, `doctor` and `import` have different facts about one failure, and must never contradict each other."""
+"""`run`, `doctor` and `import` have different facts about a failure, and must not contradict each other."""
 
 import functools
 import json
@@ -90,6 +90,11 @@ def test_over_the_scenarios(scenario, site):
         ("gemm", "--fail cuDevicePrimaryCtxRetain:46", "device-busy"),
         ("gemm", "--cuda 12.4 --driver 11.8", "driver-too-old"),
         ("gemm", "--gpu sm_70 --cuda 13.0 --fail cublasSgemm_v2:8", "gpu-too-old-for-toolkit"),
+        (
+            "job blas + kernel name=label + gemm",
+            "--cuda 9.0 --cudnn 7 --gpu sm_86 --fault mark_label:700 --fail cublasSgemm:EXECUTION_FAILED",
+            "earlier-memory-fault",
+        ),
         ("gemm", "--fail cudaMalloc:801", "feature-unsupported"),
         ("gemm", "--fail cudaMalloc:101", "bad-argument"),
     ],

@@ -18,7 +18,6 @@ static void add_library(struct log *log, const char *soname, struct version vers
         return;
     struct library_entry *entry = &log->libraries[log->library_count++];
     text_copy(entry->soname, sizeof entry->soname, soname);
-    text_copy(entry->path, sizeof entry->path, "named in the text");
     text_copy(entry->version, sizeof entry->version, versions_text(version).string);
 }
 

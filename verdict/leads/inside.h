@@ -26,7 +26,7 @@ bool text_call_was_refused(const struct text_call *call);
 struct candidates text_call_candidates(const struct text_call *call);
 
 /* What the rules conclude from the call, as from an incident with few facts. */
-void lead_by_rules(struct leads *leads, const struct text_facts *text, const struct text_call *call);
+void lead_by_rules(struct leads *leads, const struct text_facts *text, const struct text_call *told);
 void lead_by_defects(struct leads *leads, const struct text_facts *text, const struct text_call *call);
 bool text_rules_out(const struct text_facts *text, const struct text_call *call, enum cause cause);
 

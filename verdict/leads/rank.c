@@ -188,17 +188,15 @@ static bool lead_by_shortage(struct leads *leads, const struct text_facts *text,
     return true;
 }
 
-/* Later failures of a library tend to follow from the first. */
-static void rank_what_is_left(struct leads *leads, const struct text_facts *text)
+/* Later failures of a library tend to follow from this one. */
+static const struct text_call *first_library_failure(const struct text_facts *text)
 {
     FOR_EACH_CALL(call, text)
     {
-        if (call->was_retried || !text_call_is_a_librarys(call))
-            continue;
-        if (!lead_by_shortage(leads, text, call))
-            offer_usual_causes(leads, text, call);
-        return;
+        if (!call->was_retried && text_call_is_a_librarys(call))
+            return call;
     }
+    return NULL;
 }
 
 /* What the framework got past is never likely. Beside a real failure, only its sizes can add anything. */
@@ -229,6 +227,20 @@ static size_t put_likely_first(struct leads *leads)
     return likely;
 }
 
+/* A GPU that the toolkit does not fit is the likeliest cause of a library's failure, but the rules look first
+ * for an earlier fault and a lack of memory, which give the same statuses. */
+static bool is_settled(const struct leads *leads, size_t likely, const struct text_facts *text)
+{
+    for (size_t i = 0; i < likely; i++) {
+        enum cause cause = leads->items[i].cause;
+        if (cause != CAUSE_TOOLKIT_TOO_OLD_FOR_GPU && cause != CAUSE_GPU_TOO_OLD_FOR_TOOLKIT)
+            return true;
+    }
+    /* With no status, nothing in the text speaks for another cause. */
+    const struct text_call *call = first_library_failure(text);
+    return likely && !(call && call->status.name);
+}
+
 void judge_text(const struct text_facts *text, struct leads *leads)
 {
     leads->count = 0;
@@ -245,8 +257,12 @@ void judge_text(const struct text_facts *text, struct leads *leads)
             lead_by_call(leads, text, call);
     }
     lead_by_installation(leads, text, POSSIBLE);
-    if (put_likely_first(leads))
+    size_t likely = put_likely_first(leads);
+    if (is_settled(leads, likely, text))
         return;
-    rank_what_is_left(leads, text);
-    lead_by_warnings(leads, text);
+    const struct text_call *first = first_library_failure(text);
+    if (first && !lead_by_shortage(leads, text, first))
+        offer_usual_causes(leads, text, first);
+    if (!likely)
+        lead_by_warnings(leads, text);
 }

@@ -28,14 +28,25 @@ static bool folders_differ(const struct library_entry *a, const struct library_e
     return length_a != length_b || strncmp(a->path, b->path, length_a) != 0;
 }
 
+static const char *title_of(const struct library_entry *entry)
+{
+    return library_title(library_identify(entry->soname).kind);
+}
+
+/* An error text gives versions, but no paths. */
+static void cite_path(const struct triage *triage, const struct library_entry *entry)
+{
+    if (entry->path[0])
+        BECAUSE(triage, "library-path", "%s %s is %s", title_of(entry), entry->version, entry->path);
+}
+
 static bool blame_pair(const struct triage *triage, const struct library_entry *a,
                        const struct library_entry *b, const char *why, enum confidence confidence)
 {
-    BECAUSE(triage, "libraries-differ", "%s", why);
-    BECAUSE(triage, "library-path", "%s %s is %s", library_title(library_identify(a->soname).kind),
-            a->version, a->path);
-    BECAUSE(triage, "library-path", "%s %s is %s", library_title(library_identify(b->soname).kind),
-            b->version, b->path);
+    BECAUSE(triage, "libraries-differ", "%s %s and %s %s %s", title_of(a), a->version, title_of(b),
+            b->version, why);
+    cite_path(triage, a);
+    cite_path(triage, b);
     return conclude(triage, CAUSE_MIXED_LIBRARIES, BLAME_CULPRIT, confidence);
 }
 
@@ -96,8 +107,8 @@ static bool blame_parts(const struct triage *triage, difference *differ, enum co
         part = lt_behind(triage->log, whole);
     if (!part || !differ(whole, part))
         return false;
-    return blame_pair(triage, whole, part,
-                      "these two are parts of one library, and must come from the same release", confidence);
+    return blame_pair(triage, whole, part, "are parts of one library, and must come from the same release",
+                      confidence);
 }
 
 /* The library path gave cuBLAS another release's cuBLASLt, or cuDNN another release's part. */
@@ -132,7 +143,7 @@ static bool blame_runtime(const struct triage *triage)
             are_of_one_family(version_parse(entry->version), version_parse(cublas->version)))
             return false;
     }
-    return blame_pair(triage, runtime, cublas, "these two come from different CUDA toolkits", POSSIBLE);
+    return blame_pair(triage, runtime, cublas, "come from different CUDA toolkits", POSSIBLE);
 }
 
 static bool blame_duplicate(const struct triage *triage)
@@ -143,7 +154,8 @@ static bool blame_duplicate(const struct triage *triage)
         if (used && strcmp(entry->soname, used->soname) == 0 && folders_differ(entry, used))
             return blame_pair(
                 triage, used, entry,
-                "one library is loaded twice, and a handle of one copy means nothing to the other", POSSIBLE);
+                "are one library loaded twice, and a handle of one copy means nothing to the other",
+                POSSIBLE);
     }
     return false;
 }
