@@ -5,7 +5,7 @@
 #include "shim/bind/libraries.h"
 #include "shim/bind/route.h"
 #include "shim/failure/failure.h"
-#include "shim/failure/incidents.h"
+#include "shim/failure/observations.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/modes/mode.h"
@@ -95,11 +95,9 @@ static inline void count_success(const struct event *event, uint32_t shape)
         ring_count_success(shape);
     if (!unlikely(__atomic_load_n(&process->watching, __ATOMIC_RELAXED)))
         return;
-    incidents_recover(process, spilled ? function_solves(event->site->function, &this_thread.slot->call)
-                                       : process->shape_solves[shape]);
-    if (__atomic_load_n(&process->has_fresh_incident, __ATOMIC_RELAXED) &&
-        function_computes(event->site->function))
-        incidents_outlive(process);
+    uint64_t solved = spilled ? function_solves(event->site->function, &this_thread.slot->call)
+                              : process->shape_solves[shape];
+    observe_success(process, event, solved);
 }
 
 static __attribute__((noinline)) int32_t call_unrecorded(const struct site *site, const uint64_t *frame)
@@ -187,7 +185,7 @@ static inline int32_t call_unlogged(const struct site *site, const uint64_t *fra
     else if (site->handler->finds_nothing && unlikely(site->handler->finds_nothing(&event)))
         note_empty_answer(&event);
     else if (unlikely(site->solves && process && __atomic_load_n(&process->watching, __ATOMIC_RELAXED)))
-        incidents_recover(process, site->solves);
+        observe_success(process, &event, site->solves);
     return event.status;
 }
 

@@ -21,6 +21,15 @@ enum busy {
     BUSY_FOR_GOOD,   /* the job jumped out of our work while that held a lock */
 };
 
+/* The runtime call whose error cudaGetLastError would return. */
+struct last_error {
+    const struct site *site; /* null if there is none */
+    uint64_t seq;
+    int32_t status;
+    uint32_t incident;
+    bool work_followed; /* the thread has since queued work with success */
+};
+
 struct thread {
     uint8_t busy; /* enum busy. Only the outermost call is an event */
     bool has_incident_lock;
@@ -38,6 +47,7 @@ struct thread {
     uint64_t configured_stream;
     struct launch_sizes configured_sizes;
     uint64_t releasing;
+    struct last_error last_error;
     struct inner_failure inner[INNER_FAILURES]; /* the latest, in a ring */
 };
 

@@ -1,3 +1,4 @@
+/* Tries the rules in their order, and then adds to the verdict what every verdict has. */
 #include <string.h>
 
 #include "verdict/rules/rules.h"
@@ -26,27 +27,6 @@ static struct triage open_triage(const struct incident *incident, struct verdict
     };
 }
 
-static void apply_rules(const struct triage *triage)
-{
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (rules[i](triage))
-            return;
-    add_gaps(triage);
-}
-
-bool rule_failed_creation(const struct triage *triage)
-{
-    const struct incident *creation = triage->incident->creation;
-    if (!creation || fact_is(triage->facts, FACT_HANDLE, "destroyed"))
-        return false;
-    BECAUSE(triage, "handle-never-made", "its handle was never made: %s had failed with %s",
-            creation->call.shape->api, call_status(&creation->call).name);
-    struct triage earlier = open_triage(creation, triage->verdict);
-    apply_rules(&earlier);
-    triage->verdict->role = BLAME_VICTIM;
-    return true;
-}
-
 /* The very first error is kept however many follow, since it is the likeliest to be the cause. */
 static void find_preceding(const struct triage *triage)
 {
@@ -55,24 +35,77 @@ static void find_preceding(const struct triage *triage)
         const struct logged_call *error = &triage->log->journal[i];
         if (error->record.tick >= triage->call->record.tick)
             continue;
-        if (verdict->preceding_count == PRECEDING_MAX)
-            memmove(verdict->preceding + 1, verdict->preceding + 2,
-                    (--verdict->preceding_count - 1) * sizeof(void *));
+        if (verdict->preceding_count == PRECEDING_MAX) {
+            memmove(verdict->preceding + 1, verdict->preceding + 2, (PRECEDING_MAX - 2) * sizeof(void *));
+            verdict->preceding_count--;
+        }
         verdict->preceding[verdict->preceding_count++] = error;
     }
 }
 
-void judge(const struct incident *incident, struct verdict *verdict)
+static void apply_rules(const struct triage *triage)
+{
+    if (fact_value(triage->facts, FACT_FOUND_NOTHING) == 1)
+        BECAUSE(triage, "found-nothing",
+                "asked how to do this computation, %s returned success but offered no %s",
+                library_title(triage->library), triage->library == LIBRARY_CUDNN ? "engine" : "algorithm");
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i](triage))
+            return;
+    add_gaps(triage);
+}
+
+static struct triage begin_verdict(const struct incident *incident, struct verdict *verdict)
 {
     memset(verdict, 0, sizeof *verdict);
+    verdict->fate = fate_of(&incident->state, &incident->process);
     struct triage triage = open_triage(incident, verdict);
     find_preceding(&triage);
-    if (fact_value(triage.facts, FACT_FOUND_NOTHING) == 1)
-        BECAUSE(&triage, "found-nothing",
-                "asked how to do this computation, %s returned success but offered no %s",
-                library_title(triage.library), triage.library == LIBRARY_CUDNN ? "engine" : "algorithm");
+    return triage;
+}
+
+void diagnose(const struct incident *incident, struct verdict *verdict)
+{
+    struct triage triage = begin_verdict(incident, verdict);
     apply_rules(&triage);
-    weigh_replay(&triage);
+}
+
+static void add_notes(struct notes *notes, const struct notes *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        note_add(notes, more->items[i].id, "%s", more->items[i].text);
+}
+
+void adopt_reasons(const struct triage *triage, const struct verdict *other)
+{
+    struct verdict *verdict = triage->verdict;
+    verdict->headline = other->headline;
+    add_notes(&verdict->evidence, &other->evidence);
+    add_notes(&verdict->advice, &other->advice);
+    verdict->progress = other->progress;
+    memcpy(verdict->suspects, other->suspects, sizeof verdict->suspects);
+    verdict->suspect_count = other->suspect_count;
+}
+
+/* The job went on after it failed to make a handle, and has now used that. The cause is that failure's. */
+bool rule_failed_creation(const struct triage *triage)
+{
+    const struct incident *creation = triage->incident->creation;
+    if (!creation || fact_is(triage->facts, FACT_HANDLE, "destroyed"))
+        return false;
+    struct verdict earlier;
+    diagnose(creation, &earlier);
+    BECAUSE(triage, "handle-never-made", "its handle was never made: %s had failed with %s",
+            creation->call.shape->api, call_status(&creation->call).name);
+    adopt_reasons(triage, &earlier);
+    return conclude(triage, earlier.cause, BLAME_VICTIM, earlier.confidence);
+}
+
+void judge(const struct incident *incident, struct verdict *verdict)
+{
+    struct triage triage = begin_verdict(incident, verdict);
+    if (!conclude_from_replay(&triage))
+        apply_rules(&triage);
     add_ruled_out(&triage);
     add_advice(&triage);
     add_pinpointing(&triage);

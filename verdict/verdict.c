@@ -10,14 +10,25 @@ const char *verdict_headline(const struct verdict *verdict)
     return verdict->headline ? verdict->headline : cause_text(verdict->cause)->headline;
 }
 
+bool verdict_may_depend_on_size(const struct verdict *verdict)
+{
+    enum cause cause = verdict->cause;
+    return cause == CAUSE_BATCH_LIMIT || cause == CAUSE_SIZE_LIMIT || cause == CAUSE_LIBRARY_FAILURE ||
+           cause == CAUSE_UNKNOWN;
+}
+
 const char *role_name(enum blame role)
 {
-    return (const char *[]){"unknown", "culprit", "victim"}[role];
+    static const char *const names[] = {
+        [BLAME_UNKNOWN] = "unknown", [BLAME_CULPRIT] = "culprit", [BLAME_VICTIM] = "victim"};
+    return names[role];
 }
 
 const char *confidence_name(enum confidence confidence)
 {
-    return (const char *[]){"possible", "likely", "confirmed"}[confidence];
+    static const char *const names[] = {
+        [POSSIBLE] = "possible", [LIKELY] = "likely", [CONFIRMED] = "confirmed"};
+    return names[confidence];
 }
 
 void note_add(struct notes *notes, const char *id, const char *format, ...)

@@ -5,6 +5,7 @@
 
 #include "record/log/incident.h"
 #include "verdict/analysis/progress.h"
+#include "verdict/fate.h"
 
 /* Raised whenever a rule changes what it concludes. */
 #define RULES_VERSION 4
@@ -40,6 +41,7 @@ struct verdict {
     enum cause cause;
     enum blame role;
     enum confidence confidence;
+    enum fate fate;
     const char *headline; /* null for the cause's own */
     struct notes evidence;
     struct notes ruled_out;
@@ -58,6 +60,8 @@ void judge(const struct incident *incident, struct verdict *verdict);
 const char *cause_name(enum cause cause);
 const char *cause_class(enum cause cause);
 const char *verdict_headline(const struct verdict *verdict);
+/* Whether a smaller call may work, so that `replay --shrink` is worth its time. */
+bool verdict_may_depend_on_size(const struct verdict *verdict);
 const char *role_name(enum blame role);
 const char *confidence_name(enum confidence confidence);
 

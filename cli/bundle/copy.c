@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 #include "probes/machine/symbols.h"
+#include "record/clock.h"
 #include "record/log/facts.h"
 #include "record/log/rings.h"
 
@@ -262,7 +263,10 @@ static bool copy_process(const struct copying *copying, const struct log *log, c
     stored_close(&file);
     if (good) {
         replace_names(copying->aliases, &header, &image);
-        header.identity.flags |= log->live ? PROCESS_COPIED_LIVE : 0;
+        if (log->live && !(header.identity.flags & PROCESS_COPIED_LIVE)) {
+            header.identity.flags |= PROCESS_COPIED_LIVE;
+            header.copied_nanoseconds = clock_read(CLOCK_REALTIME);
+        }
         header.checksum = identity_checksum(&header.identity);
         header.thread_count = log->header.thread_count;
         header.has_graphs = log->header.has_graphs;

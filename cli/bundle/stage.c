@@ -112,7 +112,8 @@ static bool is_wanted(const struct source *source, const struct log *log, uint32
 static void stage_incidents(struct staging *staging, struct sources *sources, const struct copying *process,
                             const struct log *log, const struct source *source)
 {
-    const struct log copied = {.folder = (char *)process->to};
+    struct log copied = *log;
+    copied.folder = (char *)process->to;
     for (const struct incident_entry *entry = log->incidents; entry < log->incidents + log->incident_count;
          entry++) {
         if (!is_wanted(source, log, entry->number) || !incident_is_saved(log, entry))

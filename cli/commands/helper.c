@@ -19,12 +19,15 @@
 #include "probes/replay/saved.h"
 #include "record/clock.h"
 #include "record/log/protocol.h"
+#include "verdict/order.h"
 
 #define SHIM STDIN_FILENO
 #define REFERENCE_TIME SECOND
 #define NVML_TIME (3 * SECOND)
 /* More would bury the job's own last words. `cutriage report` has the rest. */
 #define PRINTED_AT_EXIT 4
+/* After this long, an earlier report has scrolled away, and a brief one cannot refer to it. */
+#define STILL_ON_SCREEN (60 * SECOND)
 
 static bool send_all(const void *bytes, size_t size)
 {
@@ -57,12 +60,14 @@ static bool receive_all(void *bytes, size_t size)
 static bool read_job_memory(void *context, enum memory_space space, uint64_t address, void *buffer,
                             size_t size)
 {
-    enum request_kind on_device = context ? REQUEST_READ_RESULT : REQUEST_READ_DEVICE;
+    enum request_kind kind = context ? REQUEST_READ_RESULT : REQUEST_READ_DEVICE;
+    if (space == SPACE_HOST)
+        kind = REQUEST_READ_HOST;
     for (size_t done = 0; done < size;) {
         size_t part = size - done < REQUEST_MAX_SIZE ? size - done : REQUEST_MAX_SIZE;
         char found = 0;
-        if (!ask(space == SPACE_HOST ? REQUEST_READ_HOST : on_device, address + done, part) ||
-            !receive_all(&found, 1) || !found || !receive_all((char *)buffer + done, part))
+        if (!ask(kind, address + done, part) || !receive_all(&found, 1) || !found ||
+            !receive_all((char *)buffer + done, part))
             return false;
         done += part;
     }
@@ -131,21 +136,33 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
     }
 }
 
-static enum cause cause_last_printed(const struct log *process)
+/* The verdict that the job's user saw last. */
+struct last_printed {
+    bool exists;
+    struct digest digest;
+};
+
+static struct incident *open_silently(const struct log *process, const struct incident_entry *entry)
 {
     char ignored[8];
     struct text error = TEXT_OVER(ignored);
-    const struct incident_entry *entry = process->incidents + process->incident_count;
-    while (entry > process->incidents && !(entry[-1].flags & INCIDENT_PRINTED))
-        entry--;
-    struct incident *incident = entry > process->incidents ? incident_open(process, entry - 1, &error) : NULL;
-    /* After a while the earlier report has scrolled away. */
-    bool is_recent = incident && clock_read(CLOCK_REALTIME) - incident->call.time < 60 * SECOND;
-    struct verdict verdict = {0};
-    if (is_recent)
+    return incident_open(process, entry, &error);
+}
+
+static struct last_printed find_last_printed(const struct log *process)
+{
+    struct incident *incident = NULL;
+    for (size_t i = process->incident_count; i-- > 0 && !incident;)
+        if (process->incidents[i].flags & INCIDENT_PRINTED)
+            incident = open_silently(process, &process->incidents[i]);
+    struct last_printed last = {0};
+    if (incident && clock_read(CLOCK_REALTIME) - incident->call.time < STILL_ON_SCREEN) {
+        struct verdict verdict;
         judge(incident, &verdict);
+        last = (struct last_printed){true, digest_of(incident, &verdict)};
+    }
     incident_free(incident);
-    return verdict.cause;
+    return last;
 }
 
 static bool print_for_job(const char *text, uint32_t number)
@@ -154,20 +171,25 @@ static bool print_for_job(const char *text, uint32_t number)
 }
 
 static bool judge_one(const struct log *process, const struct incident_entry *entry, bool job_is_waiting,
-                      int64_t deadline, enum cause *previous)
+                      int64_t deadline, struct last_printed *last)
 {
-    char ignored[8];
-    struct text error = TEXT_OVER(ignored);
-    struct incident *incident = incident_open(process, entry, &error);
+    struct incident *incident = open_silently(process, entry);
     if (!incident)
         return false;
-    probe(incident, job_is_waiting, deadline);
+    /* With no folder to keep them in, new facts would give another verdict than `report` does. */
+    bool has_folder = !(entry->flags & INCIDENT_IN_LOG_ONLY);
+    if (has_folder)
+        probe(incident, job_is_waiting, deadline);
     struct verdict verdict;
     judge(incident, &verdict);
     char *whole = screen_whole(incident, &verdict), *brief = screen_brief(incident, &verdict);
-    write_to(incident->path, REPORT_FILE, O_TRUNC, whole);
-    bool printed = print_for_job(screen_repeats(*previous, verdict.cause) ? brief : whole, entry->number);
-    *previous = verdict.cause;
+    if (has_folder)
+        write_to(incident->path, REPORT_FILE, O_TRUNC, whole);
+
+    struct digest digest = digest_of(incident, &verdict);
+    bool repeats = last->exists && digest_repeats_cause(&last->digest, &digest);
+    bool printed = print_for_job(repeats ? brief : whole, entry->number);
+    *last = (struct last_printed){true, digest};
     free(whole);
     free(brief);
     incident_free(incident);
@@ -176,30 +198,48 @@ static bool judge_one(const struct log *process, const struct incident_entry *en
 
 static bool judge_new(const struct log *process, uint32_t number, int64_t deadline)
 {
-    enum cause previous = cause_last_printed(process);
+    struct last_printed last = find_last_printed(process);
     for (size_t i = 0; i < process->incident_count; i++)
         if (process->incidents[i].number == number)
-            return judge_one(process, &process->incidents[i], true, deadline, &previous);
+            return judge_one(process, &process->incidents[i], true, deadline, &last);
     return false;
+}
+
+static bool is_due_at_exit(const struct log *log, const struct incident_entry *entry)
+{
+    struct process_state process = process_state_of(log);
+    /* Any other has had its turn, and has at least been given a line. */
+    bool was_put_off = entry->flags & (INCIDENT_QUIET | INCIDENT_IN_LOG_ONLY);
+    return was_put_off &&
+           fate_is_due_at_end(fate_of(entry, &process), entry->flags, process.exit_status != 0);
 }
 
 /* The latest are the likeliest to be why the job is ending. */
 static bool judge_at_exit(const struct log *process, int64_t deadline)
 {
-    enum cause previous = cause_last_printed(process);
-    bool failed = process->header.exit_status != 0, good = true;
-    size_t due = 0;
+    size_t left = 0, skipped = 0;
     for (size_t i = 0; i < process->incident_count; i++)
-        due += incident_is_due_at_exit(process->incidents[i].flags, failed);
-    size_t skipped = due > PRINTED_AT_EXIT ? due - PRINTED_AT_EXIT : 0;
-    for (size_t i = 0; i < process->incident_count; i++)
-        if (incident_is_due_at_exit(process->incidents[i].flags, failed) && due-- <= PRINTED_AT_EXIT)
-            good &= judge_one(process, &process->incidents[i], false,
-                              clock_now() + time_left(deadline) / (int64_t)(due + 1), &previous);
+        left += is_due_at_exit(process, &process->incidents[i]);
+    if (!left)
+        return true;
+    struct last_printed last = find_last_printed(process);
+    bool good = true;
+    for (size_t i = 0; i < process->incident_count && left; i++) {
+        if (!is_due_at_exit(process, &process->incidents[i]))
+            continue;
+        int64_t share = time_left(deadline) / (int64_t)left;
+        if (left-- > PRINTED_AT_EXIT)
+            skipped++;
+        else
+            good &= judge_one(process, &process->incidents[i], false, clock_now() + share, &last);
+    }
+    if (!good || !skipped)
+        return good;
     char line[128];
     snprintf(line, sizeof line,
-             "cutriage: `cutriage report` shows %zu earlier failures that were never made good\n", skipped);
-    return good && (!skipped || print_for_job(line, 0));
+             "cutriage: `cutriage report` shows %zu earlier failures that the job did not recover from\n",
+             skipped);
+    return print_for_job(line, 0);
 }
 
 static int verify_for_job(uint64_t address, int64_t deadline)

@@ -85,6 +85,13 @@ static bool take_entry_point(struct plan *plan, const char *name)
     return true;
 }
 
+static bool take_target(struct replay *replay, const struct request *request, int count, char **words)
+{
+    bool taken =
+        is_spec(count, words) ? take_spec(replay, count, words) : take_incident(replay, count, words);
+    return taken && (!request->api || take_entry_point(&replay->plan, request->api));
+}
+
 static int refuse(const struct replay *replay, const char *why)
 {
     return complain("cannot replay %s: %s",
@@ -191,10 +198,10 @@ static int run_replay(int count, char **arguments)
     replay->cpu_only = request.cpu_only;
     replay->shrinks = request.shrinks;
     int status = EXIT_BAD_INPUT;
-    if ((is_spec(count, words) ? take_spec : take_incident)(replay, count, words) &&
-        (!request.api || take_entry_point(&replay->plan, request.api)))
-        status = request.emits && !request.shrinks && !request.as_json ? only_emit(replay)
-                                                                       : investigate(replay, &request);
+    if (take_target(replay, &request, count, words)) {
+        bool needs_no_replay = request.emits && !request.shrinks && !request.as_json;
+        status = needs_no_replay ? only_emit(replay) : investigate(replay, &request);
+    }
     replay_free(replay);
     return status;
 }

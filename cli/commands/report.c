@@ -16,19 +16,23 @@ static int report(int count, char **arguments)
         findings.with_recovered |= option == 'a';
         findings.as_json |= option == 'j';
         as_markdown |= option == 'm';
-        findings.job = option == 'J' ? optarg : findings.job;
+        if (option == 'J')
+            findings.job = optarg;
     }
     if (as_markdown && findings.as_json)
         return complain("choose one of --json and --markdown");
     struct sources sources = sources_find(count - optind, arguments + optind);
     findings_collect(&findings, &sources);
     int status = sources.incomplete ? EXIT_BAD_INPUT : EXIT_DONE;
-    bool has_news =
-        findings.count || (findings.process_count && (!sources.incomplete || findings.process_count > 1));
+    /* A lone log that could not be read whole must not be reported as healthy. */
+    size_t least_processes = sources.incomplete ? 2 : 1;
+    bool has_news = findings.count || findings.process_count >= least_processes;
     if (has_news && findings.as_json)
         findings_print_json(stdout, &findings, false);
+    else if (has_news && as_markdown)
+        markdown_print(&findings);
     else if (has_news)
-        (as_markdown ? markdown_print : report_print)(&findings);
+        report_print(&findings);
     else if (!sources.incomplete)
         status = complain("no process in these logs belongs to job %s", findings.job);
     findings_free(&findings);
@@ -40,8 +44,8 @@ const struct command report_command = {
     .name = "report",
     .summary = "say what went wrong, from the logs of live or dead processes",
     .help = "Usage: cutriage report [PATH...] [--job ID] [--all] [--json | --markdown]\n\n"
-            "Says what went wrong, job by job: the first cause, its consequences, and then the quiet\n"
-            "failures that the job never recovered from. Ranks that failed alike are shown once.\n"
+            "Says what went wrong, job by job: the failure that ended it, what followed from that, and\n"
+            "then the failures that the job outlived. Ranks that failed alike are shown once.\n"
             "It needs no GPU and no CUDA.\n\n"
             "A PATH is a log folder, one process's folder, one incident's, or a bundle. The default\n"
             "is $CUTRIAGE_DIR, or else ./cutriage-logs.\n\n"

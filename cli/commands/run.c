@@ -118,8 +118,7 @@ static void replay_first_incident(const struct ended_job *job)
     struct text error = TEXT_OVER(buffer);
     struct sources own = own_logs_find(job, NULL);
     struct replay *replay = replay_new(replay_time_limit(NULL));
-    bool is_due = replay_choose_incident(replay, &own) &&
-                  (~replay->incident->state.flags & (INCIDENT_QUIET | INCIDENT_RECOVERED));
+    bool is_due = replay_choose_incident(replay, &own) && !replay_is_of_routine_failure(replay);
     fflush(stderr);
     if (is_due && replay_investigate(replay, &error) && !job->quiet)
         replay_print(stderr, replay);

@@ -115,7 +115,7 @@ static void put_versions(FILE *out, const struct reading *reading)
             text_printf(&text, "%s%s %s", text.length ? ", " : "", parts[part].title,
                         part_text(reading, part).string);
     if (text.length)
-        screen_row(out, &(const char *){"stack"}, "%s", buffer);
+        screen_row(out, &(const char *){"versions"}, "%s", buffer);
 }
 
 static void put_headline(FILE *out, const struct reading *reading, const struct leads *leads)

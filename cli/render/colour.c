@@ -10,18 +10,30 @@ bool colour_is_wanted(FILE *out)
     return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) && isatty(fileno(out));
 }
 
+/* A headline is coloured whole, and a row only as far as its label goes. */
+static size_t coloured_length(const char *line, size_t length)
+{
+    enum { LABEL_INDENT = 2 };
+    size_t indent = strspn(line, " ");
+    if (!indent)
+        return length;
+    return indent == LABEL_INDENT ? indent + strcspn(line + indent, " \n") : 0;
+}
+
 void colour_print(FILE *out, const char *lines, const char *headline)
 {
     if (!colour_is_wanted(out)) {
         fputs(lines, out);
         return;
     }
-    for (int length; *lines; lines += length + (lines[length] == '\n')) {
-        length = (int)strcspn(lines, "\n");
-        int indent = (int)strspn(lines, " ");
-        int coloured = !indent ? length : indent == 2 ? indent + (int)strcspn(lines + indent, " \n") : 0;
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        size_t coloured = coloured_length(lines, length);
         if (coloured)
-            fprintf(out, "%s%.*s" COLOUR_END, indent ? COLOUR_LABEL : headline, coloured, lines);
-        fprintf(out, "%.*s\n", length - coloured, lines + coloured);
+            fprintf(out, "%s%.*s" COLOUR_END, *lines == ' ' ? COLOUR_LABEL : headline, (int)coloured, lines);
+        fprintf(out, "%.*s\n", (int)(length - coloured), lines + coloured);
+        lines += length;
+        if (*lines)
+            lines++;
     }
 }

@@ -41,8 +41,10 @@ static void describe_gemm(struct text *text, const struct gemm *gemm)
     text_printf(text, "(%" PRId64 "x%" PRId64 " * %" PRId64 "x%" PRId64 ")", gemm->m, gemm->k, gemm->k,
                 gemm->n);
     add_types(text, gemm->a.type, gemm->c.type);
-    if (gemm->a.transpose || gemm->b.transpose)
-        text_printf(text, ", %s transposed", !gemm->b.transpose ? "A" : gemm->a.transpose ? "A and B" : "B");
+    if (gemm->a.transpose && gemm->b.transpose)
+        text_add(text, ", A and B transposed");
+    else if (gemm->a.transpose || gemm->b.transpose)
+        text_printf(text, ", %s transposed", gemm->a.transpose ? "A" : "B");
 }
 
 static void describe_conv(struct text *text, const struct call *model)

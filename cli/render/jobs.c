@@ -19,12 +19,16 @@ struct ranges {
 
 static void add_range(struct ranges *ranges, int64_t first, int64_t last)
 {
-    if (ranges->count >= RANGES_SHOWN)
-        ranges->hidden += last - first + 1;
-    else
-        text_printf(ranges->text, first == last ? "%s%lld" : "%s%lld-%lld", ranges->count ? ", " : "",
-                    (long long)first, (long long)last);
     ranges->count++;
+    if (ranges->count > RANGES_SHOWN) {
+        ranges->hidden += last - first + 1;
+        return;
+    }
+    if (ranges->count > 1)
+        text_add(ranges->text, ", ");
+    text_add_int(ranges->text, first);
+    if (last != first)
+        text_printf(ranges->text, "-%lld", (long long)last);
 }
 
 static void add_more(struct text *text, int64_t count)
@@ -65,9 +69,13 @@ static size_t add_hosts(struct text *text, struct seen_process *const *processes
         hosts[i] = processes[i]->host;
     qsort(hosts, count, sizeof *hosts, by_name);
     size_t distinct = 0;
-    for (size_t i = 0; i < count; i++)
-        if ((!i || strcmp(hosts[i], hosts[i - 1]) != 0) && distinct++ < HOSTS_SHOWN)
+    for (size_t i = 0; i < count; i++) {
+        if (i && strcmp(hosts[i], hosts[i - 1]) == 0)
+            continue;
+        if (distinct < HOSTS_SHOWN)
             text_printf(text, "%s%s", i ? ", " : " on ", hosts[i]);
+        distinct++;
+    }
     add_more(text, (int64_t)distinct - HOSTS_SHOWN);
     free(hosts);
     return distinct;
@@ -102,21 +110,24 @@ struct outcome {
     struct seen_process *process;
     const struct finding_entry *first; /* null if it has no incident */
     size_t place;
-    char text[96];
+    char text[128];
 };
 
 static void describe_outcome(struct outcome *outcome)
 {
+    static const char *const fates[] = {[FATE_UNRESOLVED] = "",
+                                        [FATE_OUTLIVED] = ", then went on",
+                                        [FATE_RECOVERED] = ", recovered",
+                                        [FATE_ABSORBED] = ", ignored"};
     const struct seen_process *process = outcome->process;
-    const struct finding_entry *first = outcome->first;
+    const struct digest *first = outcome->first ? &outcome->first->digest : NULL;
     struct text text = TEXT_OVER(outcome->text);
     if (first && !first->returned) {
         text_add(&text, process->live ? "still inside a call" : "ended inside a call");
         return;
     }
     if (first)
-        text_printf(&text, "%s%s; ", cause_name(first->cause),
-                    first->flags & INCIDENT_RECOVERED ? ", recovered" : "");
+        text_printf(&text, "%s%s; ", cause_name(first->cause), fates[first->fate]);
     else
         text_add(&text, "no failure seen; ");
     if (process->live)
@@ -130,7 +141,10 @@ static void describe_outcome(struct outcome *outcome)
 static int alike_together(const void *left, const void *right)
 {
     const struct outcome *a = left, *b = right;
-    return strcmp(a->text, b->text) ?: (a->place > b->place) - (a->place < b->place);
+    int by_text = strcmp(a->text, b->text);
+    if (by_text)
+        return by_text;
+    return (a->place > b->place) - (a->place < b->place);
 }
 
 static int by_process(const void *left, const void *right)
@@ -148,7 +162,7 @@ static struct outcome *find_outcomes(const struct findings *findings, const stru
         outcomes[i] = (struct outcome){.process = job->processes[i], .place = i};
     qsort(outcomes, count, sizeof *outcomes, by_process);
     for (size_t i = entry_count; i-- > 0;) {
-        struct outcome key = {.process = &findings->processes[entries[i].process]};
+        struct outcome key = {.process = &findings->processes[entries[i].digest.process]};
         struct outcome *outcome = must(bsearch(&key, outcomes, count, sizeof *outcomes, by_process));
         outcome->first = &entries[i];
     }
@@ -168,8 +182,9 @@ struct row {
 static int first_cause_first(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    return (a->earliest > b->earliest) - (a->earliest < b->earliest)
-               ?: alike_together(a->outcomes, b->outcomes);
+    if (a->earliest != b->earliest)
+        return a->earliest < b->earliest ? -1 : 1;
+    return alike_together(a->outcomes, b->outcomes);
 }
 
 static void put_row(FILE *out, const char **label, const struct row *row)
@@ -197,9 +212,9 @@ static void put_missing_ranks(FILE *out, const struct seen_job *job)
     }
     add_more(&text, gaps.hidden);
     if (gaps.count)
-        screen_row(out, &(const char *){"missing"},
-                   "no log of rank%s %s: no CUDA call was seen there, or the log is elsewhere",
-                   strpbrk(buffer, ",-") ? "s" : "", buffer);
+        screen_line(out, "missing",
+                    "no log of rank%s %s: no CUDA call was seen there, or the log is elsewhere",
+                    strpbrk(buffer, ",-") ? "s" : "", buffer);
 }
 
 void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct seen_job *job,
@@ -218,7 +233,7 @@ void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct 
     }
     if (row_count)
         qsort(rows, row_count, sizeof *rows, first_cause_first);
-    const char *label = "fared";
+    const char *label = "outcome";
     for (size_t i = 0; i < row_count && i < OUTCOMES_SHOWN; i++)
         put_row(out, &label, &rows[i]);
     if (row_count > OUTCOMES_SHOWN)
@@ -228,7 +243,7 @@ void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct 
     char ignored[8];
     struct text hosts = TEXT_OVER(ignored);
     if (entry_count > 1 && add_hosts(&hosts, job->processes, job->process_count) > 1)
-        screen_row(out, &(const char *){"order"}, "between hosts, it is only as good as their clocks");
+        screen_line(out, "order", "between hosts, it is only as good as their clocks");
     free(rows);
     free(outcomes);
 }

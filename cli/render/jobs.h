@@ -10,7 +10,7 @@ void jobs_add_who(struct text *text, struct seen_process *const *processes, size
 /* "job 4711: 8 processes on 2 hosts" */
 void jobs_add_title(struct text *text, const struct seen_job *job);
 
-/* Rows that say how each of a job's processes fared. `entries` are its incidents, first cause first. */
+/* Rows that say how each of a job's processes ended. `entries` are its incidents, first cause first. */
 void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct seen_job *job,
                        const struct finding_entry *entries, size_t entry_count);
 

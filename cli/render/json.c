@@ -8,7 +8,6 @@
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
 #include "record/log/launch_sizes.h"
-#include "verdict/analysis/versions.h"
 
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
 
@@ -115,11 +114,26 @@ static json_t *json_calls(const struct logged_call *const *calls, size_t count)
     return array;
 }
 
+static json_t *json_note(const struct note *note)
+{
+    return json_pack("{s:s, s:o}", "id", note->id, "text", json_text(note->text));
+}
+
+static json_t *json_caveats(const struct caveats *caveats)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < caveats->count; i++) {
+        struct note note = caveat_note(caveats, i);
+        json_array_append_new(array, json_note(&note));
+    }
+    return array;
+}
+
 json_t *json_notes(const struct notes *notes)
 {
     json_t *array = json_array();
     for (const struct note *note = notes->items; note < notes->items + notes->count; note++)
-        json_array_append_new(array, json_pack("{s:s, s:o}", "id", note->id, "text", json_text(note->text)));
+        json_array_append_new(array, json_note(note));
     return array;
 }
 
@@ -135,11 +149,9 @@ static json_t *json_libraries(const struct log *log)
     return array;
 }
 
-json_t *json_process(const struct log *log, const char *id)
+json_t *json_process(const struct log *log, const char *id, const struct caveats *caveats)
 {
     const struct process_identity *identity = &log->header.identity;
-    struct notes caveats = {0};
-    versions_caveats(&caveats, log);
     json_t *json = must(json_object());
     SET(json, "id", json_text(id));
     SET(json, "job", json_text(identity->job[0] ? identity->job : NULL));
@@ -153,7 +165,7 @@ json_t *json_process(const struct log *log, const char *id)
     SET(json, "lost", json_count(log->lost_calls));
     SET(json, "libraries", json_libraries(log));
     SET(json, "verify", checks_json(log->header.checks));
-    SET(json, "caveats", json_notes(&caveats));
+    SET(json, "caveats", json_caveats(caveats));
     return json;
 }
 
@@ -177,7 +189,8 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "process", json_text(process));
     SET(json, "count", json_count(incident->state.count));
     SET(json, "quiet", json_boolean(incident->state.flags & INCIDENT_QUIET));
-    SET(json, "recovered", json_boolean(incident->state.flags & INCIDENT_RECOVERED));
+    SET(json, "recovered", json_boolean(verdict->fate == FATE_RECOVERED));
+    SET(json, "outlived", json_boolean(verdict->fate == FATE_OUTLIVED));
     SET(json, "call", json_call(&incident->call));
     SET(json, "preceding", json_calls(verdict->preceding, verdict->preceding_count));
     SET(json, "suspects", json_calls(verdict->suspects, verdict->suspect_count));
@@ -206,16 +219,20 @@ char *json_serialise(json_t *json, bool on_one_line)
 
 void json_put_piece(FILE *out, const char *text, int indent, bool on_one_line)
 {
-    for (size_t length; *text; text += length) {
-        length = strcspn(text, "\n\x7f");
-        fwrite_unlocked(text, 1, length, out);
-        if (text[length] == '\x7f')
+    while (*text) {
+        size_t plain = strcspn(text, "\n\x7f");
+        fwrite_unlocked(text, 1, plain, out);
+        text += plain;
+        if (!*text)
+            return;
+        char special = *text++;
+        /* Jansson takes DEL for a printable character. */
+        if (special == '\x7f')
             fputs("\\u007f", out);
-        else if (text[length] && !on_one_line)
+        else if (on_one_line)
+            text += strspn(text, " ");
+        else
             fprintf(out, "\n%*s", indent, "");
-        else if (text[length])
-            length += strspn(text + length + 1, " ");
-        length += text[length] != '\0';
     }
 }
 

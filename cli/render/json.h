@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "verdict/verdict.h"
+#include "verdict/caveats.h"
 
 #define JSON_FORMAT 1
 
@@ -12,7 +12,7 @@
 json_t *json_text(const char *text);
 json_t *json_notes(const struct notes *notes);
 json_t *json_call(const struct logged_call *call);
-json_t *json_process(const struct log *log, const char *id);
+json_t *json_process(const struct log *log, const char *id, const struct caveats *caveats);
 json_t *json_incident(const struct incident *incident, const struct verdict *verdict, const char *process);
 
 /* Prints a line or a whole document, and frees it. */

@@ -28,8 +28,8 @@ static void put_block(const char *lines)
 static void put_passage(const struct passage *passage)
 {
     if (passage->kind == PASSAGE_INCIDENT)
-        printf("### Incident: `%s` (%s)\n\n", cause_name(passage->entry->cause),
-               cause_class(passage->entry->cause));
+        printf("### Incident: `%s` (%s)\n\n", cause_name(passage->entry->digest.cause),
+               cause_class(passage->entry->digest.cause));
     else
         printf("### %s\n\n", passage->kind == PASSAGE_JOB ? "Job" : "Summary");
     put_block(passage->lines);

@@ -26,28 +26,6 @@ static struct spec_text spec_text(const struct call *call)
     return spec;
 }
 
-static const char *summary_of_success(const struct replay *replay)
-{
-    if (replay->incident && !call_returned(&replay->incident->call))
-        return "the call works on its own, which does not explain why it never returned in the job";
-    if (replay->incident && replay->after.role == BLAME_VICTIM)
-        return "the call works on its own, but in the job it only reported an earlier failure";
-    return replay->attempt.comparison.overlap == OVERLAP_FOUND
-               ? "the call succeeds on this GPU, but its result is undefined"
-               : "the call works on this GPU";
-}
-
-static const char *summary(const struct replay *replay)
-{
-    if (replay->failed)
-        return verdict_headline(&replay->verdict);
-    if (replay->attempt.outcome == OUTCOME_WORKED)
-        return summary_of_success(replay);
-    return replay->reference.outcome == REFERENCE_NOT_RUN
-               ? "the call breaks no rule; it did not run on a GPU"
-               : "the CPU can do this call; it did not run on a GPU";
-}
-
 static void add_share(struct text *text, double share)
 {
     if (share < 0.01)
@@ -72,7 +50,7 @@ static void put_cpu(FILE *out, const struct replay *replay)
         text_printf(&text, "%s: %s", fact_text(&replay->judged->facts, FACT_REFERENCE_OUTCOME),
                     reference->detail);
     }
-    screen_row(out, &(const char *){"cpu"}, "%s", buffer);
+    screen_line(out, "cpu", "%s", buffer);
 }
 
 static void put_gpu(FILE *out, const struct replay *replay)
@@ -94,7 +72,7 @@ static void put_gpu(FILE *out, const struct replay *replay)
     } else if (comparison->agreement != DIFFERS && comparison->detail[0]) {
         text_printf(&text, ", but its numbers could not be judged: %s", comparison->detail);
     }
-    screen_row(out, &(const char *){"gpu"}, "%s", buffer);
+    screen_line(out, "gpu", "%s", buffer);
 }
 
 static void put_experiments(FILE *out, const struct experiments *experiments)
@@ -108,9 +86,10 @@ static void put_experiments(FILE *out, const struct experiments *experiments)
 
 static void put_plan(FILE *out, const char *label, const struct plan *plan)
 {
-    bool is_usual = plan->entry == entry_for(&plan->call, NULL) || !plan->entry;
-    screen_row(out, &label, "%s%s%s", spec_text(&plan->call).string, is_usual ? "" : " --api ",
-               is_usual ? "" : plan->entry->name);
+    if (!plan->entry || plan->entry == entry_for(&plan->call, NULL))
+        screen_line(out, label, "%s", spec_text(&plan->call).string);
+    else
+        screen_line(out, label, "%s --api %s", spec_text(&plan->call).string, plan->entry->name);
 }
 
 static void put_shrinking(FILE *out, const struct shrinking *shrinking)
@@ -164,12 +143,14 @@ void replay_print(FILE *out, const struct replay *replay)
     char buffer[DESCRIPTION_SIZE];
     struct text versions = TEXT_OVER(buffer);
     if (replay->failed)
-        print_line(out, "cutriage: %s [%s: %s, %s]", summary(replay), cause_class(verdict->cause),
+        print_line(out, "cutriage: %s [%s: %s, %s]", replay->summary, cause_class(verdict->cause),
                    cause_name(verdict->cause), confidence_name(verdict->confidence));
     else
-        print_line(out, "cutriage: %s", summary(replay));
-    screen_row(out, &(const char *){"call"}, "%s%s%s", replay->plan.entry ? replay->plan.entry->name : "",
-               replay->plan.entry ? ": " : "", spec_text(&replay->plan.call).string);
+        print_line(out, "cutriage: %s", replay->summary);
+    if (replay->plan.entry)
+        screen_line(out, "call", "%s: %s", replay->plan.entry->name, spec_text(&replay->plan.call).string);
+    else
+        screen_line(out, "call", "%s", spec_text(&replay->plan.call).string);
     put_cpu(out, replay);
     put_gpu(out, replay);
     put_experiments(out, &replay->experiments);
@@ -180,7 +161,7 @@ void replay_print(FILE *out, const struct replay *replay)
     if (!replay->no_gpu[0])
         versions_describe(&versions, replay->judged);
     if (versions.length)
-        screen_row(out, &(const char *){"stack"}, "%s", buffer);
+        screen_line(out, "versions", "%s", buffer);
     screen_notes(out, "try", &verdict->advice);
     if (replay->incident)
         put_incident(out, replay);
@@ -258,7 +239,7 @@ static void add_verdict(json_t *json, const struct replay *replay)
     for (size_t i = 0; i < COUNT_OF(verdict_keys); i++)
         json_object_set(json, verdict_keys[i],
                         replay->failed ? json_object_get(judged, verdict_keys[i]) : json_null());
-    SET(json, "summary", json_text(summary(replay)));
+    SET(json, "summary", json_text(replay->summary));
     json_object_set(json, "evidence", json_object_get(judged, "evidence"));
     json_object_set(json, "advice", json_object_get(judged, "advice"));
     json_decref(judged);

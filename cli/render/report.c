@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <uthash.h>
 
 #include "cli/cli.h"
 #include "cli/render/checks.h"
@@ -10,18 +9,11 @@
 #include "cli/render/jobs.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
+#include "cli/report/arrange.h"
 
 #define OTHER_SHAPES_SHOWN 3
 #define QUIET_JOBS_SHOWN 8
 #define LINE_SIZE 1024
-
-/* An incident, and those of other processes that are like it. */
-struct fold {
-    uint64_t key;
-    const struct finding_entry *first, **others;
-    size_t other_count;
-    UT_hash_handle hh;
-};
 
 struct teller {
     const struct findings *findings;
@@ -43,88 +35,82 @@ static void end(struct teller *teller, enum passage_kind kind, const struct find
     free(teller->lines);
 }
 
-/* The folds come in the order of their first incidents. */
-static struct fold *fold_alike(const struct finding_entry *entries, size_t count)
+/* Null after the last. */
+static const struct finding_entry *next_alike(const struct findings *findings,
+                                              const struct finding_entry *entry)
 {
-    struct fold *folds = NULL, *fold;
-    for (const struct finding_entry *entry = entries; entry < entries + count; entry++) {
-        HASH_FIND(hh, folds, &entry->likeness, sizeof entry->likeness, fold);
-        if (fold) {
-            *(const struct finding_entry **)append(&fold->others, &fold->other_count, sizeof(void *)) = entry;
-            continue;
-        }
-        fold = must(calloc(1, sizeof *fold));
-        *fold = (struct fold){.key = entry->likeness, .first = entry};
-        HASH_ADD(hh, folds, key, sizeof fold->key, fold);
-    }
-    return folds;
+    size_t next = entry->digest.next_alike;
+    return next == NO_DIGEST ? NULL : &findings->entries[next];
 }
 
-static int by_rank(const void *left, const void *right)
+static void add_process_of(struct text *text, const struct findings *findings,
+                           const struct finding_entry *entry)
 {
-    const struct seen_process *a = *(struct seen_process *const *)left,
-                              *b = *(struct seen_process *const *)right;
-    uint32_t first = (uint32_t)a->rank, second = (uint32_t)b->rank;
-    return (first > second) - (first < second) ?: (a > b) - (a < b);
+    struct seen_process *process = &findings->processes[entry->digest.process];
+    jobs_add_who(text, &process, 1);
 }
 
-static void put_alike(FILE *out, const struct findings *findings, const struct fold *fold)
+static void put_other_shapes(FILE *out, const struct findings *findings, const struct finding_entry *first)
 {
-    char buffer[LINE_SIZE];
-    struct text who = TEXT_OVER(buffer);
-    struct seen_process **processes = must(calloc(fold->other_count, sizeof(void *)));
-    for (size_t i = 0; i < fold->other_count; i++)
-        processes[i] = &findings->processes[fold->others[i]->process];
-    qsort(processes, fold->other_count, sizeof(void *), by_rank);
-    jobs_add_who(&who, processes, fold->other_count);
-    free(processes);
-    const char *label = "alike";
-    screen_row(out, &label, "%zu more process%s: %s", fold->other_count, plural(fold->other_count, "es"),
-               buffer);
-
     size_t differing = 0;
-    for (size_t i = 0; i < fold->other_count; i++) {
-        const struct finding_entry *other = fold->others[i];
-        if (strcmp(other->spec, fold->first->spec) == 0 || differing++ >= OTHER_SHAPES_SHOWN)
+    for (const struct finding_entry *other = first; (other = next_alike(findings, other));) {
+        if (strcmp(other->spec, first->spec) == 0)
             continue;
-        who = TEXT_OVER(buffer);
-        jobs_add_who(&who, &(struct seen_process *){&findings->processes[other->process]}, 1);
-        screen_row(out, &label, "%s had %s", buffer, other->spec);
+        if (++differing > OTHER_SHAPES_SHOWN)
+            continue;
+        char buffer[LINE_SIZE];
+        struct text who = TEXT_OVER(buffer);
+        add_process_of(&who, findings, other);
+        screen_line(out, "", "%s had %s", buffer, other->spec);
     }
     if (differing > OTHER_SHAPES_SHOWN)
-        screen_row(out, &label, "and %zu more had other shapes (report --json lists them)",
-                   differing - OTHER_SHAPES_SHOWN);
+        screen_line(out, "", "and %zu more had other shapes (report --json lists them)",
+                    differing - OTHER_SHAPES_SHOWN);
+}
+
+static void put_alike(FILE *out, const struct findings *findings, const struct finding_entry *first)
+{
+    struct seen_process **processes = NULL;
+    size_t count = 0;
+    for (const struct finding_entry *other = first; (other = next_alike(findings, other));) {
+        struct seen_process **added = append(&processes, &count, sizeof(void *));
+        *added = &findings->processes[other->digest.process];
+    }
+    if (!processes)
+        return;
+    qsort(processes, count, sizeof(void *), process_by_rank);
+    char buffer[LINE_SIZE];
+    struct text who = TEXT_OVER(buffer);
+    jobs_add_who(&who, processes, count);
+    free(processes);
+    screen_line(out, "alike", "%zu more process%s: %s", count, plural(count, "es"), buffer);
+    put_other_shapes(out, findings, first);
 }
 
 static void put_consequence(FILE *out, const struct findings *findings, const struct finding_entry *entry,
                             const struct finding_entry *cause)
 {
-    struct seen_process *process = &findings->processes[cause->process];
-    if (entry->returned || !cause->returned || cause->process == entry->process || !*process->job ||
-        cause->flags & INCIDENT_RECOVERED)
-        return;
     char buffer[LINE_SIZE];
     struct text who = TEXT_OVER(buffer);
-    jobs_add_who(&who, &process, 1);
-    screen_row(out, &(const char *){"after"}, "%s failed too (above), so this one may only have been %s",
-               buffer,
-               findings->processes[entry->process].live ? "left waiting for it" : "stopped with the job");
+    add_process_of(&who, findings, cause);
+    screen_line(out, "after", "%s failed too (above), so this one may only have been %s", buffer,
+                entry->digest.process_is_live ? "left waiting for it" : "stopped with the job");
 }
 
+/* `entries` are those of one job. */
 static void tell_incidents(struct teller *teller, const struct finding_entry *entries, size_t count)
 {
-    struct fold *folds = fold_alike(entries, count), *fold = folds;
     const struct finding_entry *previous = NULL;
-    HASH_CLEAR(hh, folds);
-    for (struct fold *next; fold; fold = next) {
-        fputs(findings_text(fold->first, previous), begin(teller));
-        if (fold->other_count)
-            put_alike(teller->out, teller->findings, fold);
-        put_consequence(teller->out, teller->findings, fold->first, entries);
-        end(teller, PASSAGE_INCIDENT, previous = fold->first);
-        next = fold->hh.next;
-        free(fold->others);
-        free(fold);
+    for (const struct finding_entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->digest.is_repeat)
+            continue;
+        FILE *out = begin(teller);
+        fputs(findings_text(entry, previous), out);
+        put_alike(out, teller->findings, entry);
+        if (digest_may_follow_from(&entry->digest, &entries[0].digest))
+            put_consequence(out, teller->findings, entry, &entries[0]);
+        end(teller, PASSAGE_INCIDENT, entry);
+        previous = entry;
     }
 }
 
@@ -146,9 +132,10 @@ static void put_totals(FILE *out, const struct findings *findings)
     struct text text = TEXT_OVER(buffer);
     if (findings->count)
         text_printf(&text, "%zu incident%s", findings->count, plural(findings->count, "s"));
+    else if (findings->recovered_count || findings->unsaved_count)
+        text_add(&text, "no incident to show");
     else
-        text_add(&text, findings->recovered_count || findings->unsaved_count ? "no incident to show"
-                                                                             : "no failure was seen");
+        text_add(&text, "no failure was seen");
     text_printf(&text, " in %" PRIu64 " call%s by %zu process%s", findings->calls,
                 plural(findings->calls, "s"), findings->process_count, plural(findings->process_count, "es"));
     if (findings->job_count > 1)
@@ -171,16 +158,16 @@ static void tell_summary(struct teller *teller, size_t first_unprinted_job)
         char buffer[LINE_SIZE];
         struct text title = TEXT_OVER(buffer);
         if (i - first_unprinted_job == QUIET_JOBS_SHOWN) {
-            screen_row(out, &(const char *){""}, "and %zu more jobs", findings->job_count - i);
+            screen_line(out, "", "and %zu more jobs", findings->job_count - i);
             break;
         }
         jobs_add_title(&title, &findings->jobs[i]);
         screen_row(out, &label, "%s (no incident)", buffer);
     }
     checks_print(out, findings->checks);
-    screen_notes(out, "unseen", &findings->caveats);
+    screen_caveats(out, &findings->caveats);
     if (findings->job_count > 1)
-        screen_row(out, &(const char *){"more"}, "--job ID shows one job");
+        screen_line(out, "more", "--job ID shows one job");
     end(teller, PASSAGE_SUMMARY, NULL);
 }
 
@@ -190,7 +177,7 @@ void report_passages(const struct findings *findings, void (*put)(const struct p
     struct teller teller = {.findings = findings, .put = put};
     size_t job = 0;
     for (size_t first = 0, last = 0; first < findings->count; first = last, job++) {
-        while (last < findings->count && findings->entries[last].job == job)
+        while (last < findings->count && findings->entries[last].digest.job == job)
             last++;
         if (findings->job_count > 1) {
             put_job(begin(&teller), findings, &findings->jobs[job], findings->entries + first, last - first);

@@ -15,15 +15,36 @@
 #define SUSPECTS_SHOWN 4
 #define ERRORS_SHOWN 3
 
-void screen_row(FILE *out, const char **label, const char *format, ...)
+__attribute__((format(printf, 3, 0))) static void put_row(FILE *out, const char *label, const char *format,
+                                                          va_list arguments)
 {
     char text[ERROR_SIZE];
+    vsnprintf(text, sizeof text, format, arguments);
+    print_line(out, "  %-8s %s", label, text);
+}
+
+void screen_row(FILE *out, const char **label, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    put_row(out, *label, format, arguments);
     va_end(arguments);
-    print_line(out, "  %-8s %s", *label, text);
     *label = "";
+}
+
+void screen_line(FILE *out, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_row(out, label, format, arguments);
+    va_end(arguments);
+}
+
+void screen_caveats(FILE *out, const struct caveats *caveats)
+{
+    const char *label = "caveats";
+    for (size_t i = 0; i < caveats->count; i++)
+        screen_row(out, &label, "%s", caveat_note(caveats, i).text);
 }
 
 void screen_notes(FILE *out, const char *label, const struct notes *notes)
@@ -32,7 +53,7 @@ void screen_notes(FILE *out, const char *label, const struct notes *notes)
         screen_row(out, &label, "%s", notes->items[i].text);
 }
 
-static void put_call(FILE *out, const struct incident *incident)
+static void put_call(FILE *out, const struct incident *incident, const struct verdict *verdict)
 {
     const struct logged_call *call = &incident->call;
     const struct process_identity *identity = &incident->log.header.identity;
@@ -59,11 +80,9 @@ static void put_call(FILE *out, const struct incident *incident)
     if (incident->state.count > 1 && call_returned(call))
         screen_row(out, &label, "%" PRIu64 " later failure%s repeated it or followed from it",
                    incident->state.count - 1, plural(incident->state.count - 1, "s"));
-    if (incident->state.flags & INCIDENT_RECOVERED)
-        screen_row(out, &label, "a later %s succeeded",
-                   call_class(call) == CLASS_ALLOCATE ? "allocation" : "call of the same kind and size");
-    else if (incident->state.flags & INCIDENT_OUTLIVED)
-        screen_row(out, &label, "the job went on to other computations, so this may have been harmless");
+    const char *fate = fate_describe(verdict->fate, incident);
+    if (fate)
+        screen_row(out, &label, "%s", fate);
 }
 
 static void put_computed(FILE *out, const char **label, const struct incident *incident, const char *result)
@@ -100,8 +119,10 @@ static void put_reference(FILE *out, const char **label, const struct incident *
     else if (fact_is(facts, FACT_REFERENCE_OUTCOME, "unreadable"))
         screen_row(out, label, "the CPU reference could not read the operands: %s",
                    detail ? detail : "no reason was stored");
+    else if (detail)
+        screen_row(out, label, "the CPU reference was not run: %s", detail);
     else
-        screen_row(out, label, "the CPU reference was not run%s%s", detail ? ": " : "", detail ? detail : "");
+        screen_row(out, label, "the CPU reference was not run");
 }
 
 static void put_other_call(FILE *out, const char **label, const struct logged_call *call)
@@ -112,11 +133,11 @@ static void put_other_call(FILE *out, const char **label, const struct logged_ca
         text_add(&text, " -> ");
         describe_status(&text, call);
     }
-    size_t before = text.length;
-    text_add(&text, ", ");
-    describe_shape(&text, call);
-    if (text.length == before + 2)
-        buffer[text.length = before] = '\0';
+    char shape_buffer[DESCRIPTION_SIZE];
+    struct text shape = TEXT_OVER(shape_buffer);
+    describe_shape(&shape, call);
+    if (shape.length)
+        text_printf(&text, ", %s", shape_buffer);
     if (call->count > 1)
         text_printf(&text, ", %" PRIu64 " times", call->count);
     screen_row(out, label, "%s%s (call %" PRIu64 "%s)", call->shape->api, buffer, call->seq,
@@ -151,7 +172,7 @@ static void put_preceding(FILE *out, const struct verdict *verdict)
 
 static void put_versions(FILE *out, const struct incident *incident)
 {
-    const char *label = "stack";
+    const char *label = "versions";
     char buffer[DESCRIPTION_SIZE];
     struct text text = TEXT_OVER(buffer);
     versions_describe(&text, incident);
@@ -162,20 +183,24 @@ static void put_versions(FILE *out, const struct incident *incident)
 static void put_next_step(FILE *out, const struct incident *incident, const struct verdict *verdict)
 {
     struct plan plan = plan_of_incident(incident);
+    if (incident->state.flags & INCIDENT_IN_LOG_ONLY) {
+        screen_line(out, "saved", "only the call itself, since too many failures came before it: %s",
+                    incident->path);
+        return;
+    }
     if (plan_obstacle(&plan)) {
-        screen_row(out, &(const char *){"saved"}, "%s", incident->path);
+        screen_line(out, "saved", "%s", incident->path);
         return;
     }
     if (fact_value(&incident->facts, FACT_DATA_SAVED) == 1)
-        screen_row(out, &(const char *){"data"}, "the operands are saved as .npy files in the folder below");
+        screen_line(out, "data", "the operands are saved as .npy files in the folder below");
     else if (fact_text(&incident->facts, FACT_DATA_DETAIL))
-        screen_row(out, &(const char *){"data"}, "the operands were not saved: %s",
-                   fact_text(&incident->facts, FACT_DATA_DETAIL));
-    bool may_have_boundary = verdict->cause == CAUSE_BATCH_LIMIT || verdict->cause == CAUSE_SIZE_LIMIT ||
-                             verdict->cause == CAUSE_LIBRARY_FAILURE || verdict->cause == CAUSE_UNKNOWN;
+        screen_line(out, "data", "the operands were not saved: %s",
+                    fact_text(&incident->facts, FACT_DATA_DETAIL));
     char *shown = bundle_shown(incident->path), *path = shell_word(shown);
-    screen_row(out, &(const char *){"replay"}, "cutriage replay %s%s%s", shown[0] == '-' ? "./" : "", path,
-               may_have_boundary ? " --shrink" : "");
+    const char *not_an_option = shown[0] == '-' ? "./" : "";
+    const char *options = verdict_may_depend_on_size(verdict) ? " --shrink" : "";
+    screen_line(out, "replay", "cutriage replay %s%s%s", not_an_option, path, options);
     free(path);
     free(shown);
 }
@@ -184,7 +209,7 @@ static void put_whole(FILE *out, const struct incident *incident, const struct v
 {
     print_line(out, "cutriage: %s [%s: %s, %s]", verdict_headline(verdict), cause_class(verdict->cause),
                cause_name(verdict->cause), confidence_name(verdict->confidence));
-    put_call(out, incident);
+    put_call(out, incident, verdict);
     screen_host_stack(out, &incident->facts);
     screen_notes(out, "because", &verdict->evidence);
     put_reference(out, &(const char *){"cpu"}, incident);
@@ -202,9 +227,9 @@ static void put_brief(FILE *out, const struct incident *incident, const struct v
 {
     print_line(out, "cutriage: another call failed for the same reason [%s: %s, %s]",
                cause_class(verdict->cause), cause_name(verdict->cause), confidence_name(verdict->confidence));
-    put_call(out, incident);
+    put_call(out, incident, verdict);
     if (incident->creation || verdict->role == BLAME_CULPRIT)
-        screen_row(out, &(const char *){"because"}, "%s", verdict->evidence.items[0].text);
+        screen_line(out, "because", "%s", verdict->evidence.items[0].text);
     if (fact_is(&incident->facts, FACT_REFERENCE_OUTCOME, "ok"))
         put_reference(out, &(const char *){"cpu"}, incident);
 }
@@ -228,9 +253,4 @@ char *screen_whole(const struct incident *incident, const struct verdict *verdic
 char *screen_brief(const struct incident *incident, const struct verdict *verdict)
 {
     return render(put_brief, incident, verdict);
-}
-
-bool screen_repeats(enum cause earlier, enum cause later)
-{
-    return later == earlier && earlier != CAUSE_UNKNOWN;
 }

@@ -30,9 +30,10 @@ static void describe_stream(struct text *text, const struct stream_progress *str
         text_printf(text, "thread %" PRIu32 "'s own:", record->thread);
     else
         text_printf(text, "%#" PRIx64 ":", record->stream);
-    if (stream->finished)
+    if (stream->finished) {
         add_work(text, " finished ", stream->finished);
-    text_add(text, stream->finished ? "," : "");
+        text_add(text, ",");
+    }
     if (stream->running)
         add_work(text, is_partial && !stream->finished ? " at or before " : " running ", stream->running);
     else
@@ -70,25 +71,34 @@ static bool is_plumbing(const char *module, const char *function)
                          strstr(function, "__cudaLaunchKernel")));
 }
 
+/* `module` is null where it is that of the frame before. */
+static void add_frame(struct text *row, const char *function, const char *module, int64_t offset)
+{
+    if (function)
+        demangle(row, function, NAME_SHORT, NAME_SHOWN);
+    if (function && module)
+        text_printf(row, " (%.*s+%#" PRIx64 ")", NAME_SHOWN, module, offset);
+    else if (module)
+        text_printf(row, "%.*s+%#" PRIx64, NAME_SHOWN, module, offset);
+}
+
 /* Of frames without a name, only the first in each file is worth its room. */
 void screen_host_stack(FILE *out, const struct facts *facts)
 {
-    const char *label = "from", *module, *previous = "";
+    const char *label = "from", *previous = "";
     char buffer[1024];
     struct text row = TEXT_OVER(buffer);
-    for (int i = 0, shown = 0; shown < FRAMES_SHOWN && (module = fact_text_at(facts, FACT_FRAME_MODULE, i));
-         i++) {
+    int shown = 0;
+    for (int i = 0; shown < FRAMES_SHOWN && fact_text_at(facts, FACT_FRAME_MODULE, i); i++) {
+        const char *module = file_name(fact_text_at(facts, FACT_FRAME_MODULE, i));
         const char *function = fact_text_at(facts, FACT_FRAME_FUNCTION, i);
-        bool is_new_file = strcmp(module = file_name(module), previous) != 0;
+        bool is_new_file = strcmp(module, previous) != 0;
         if (is_plumbing(module, function) || (!function && !is_new_file))
             continue;
         previous = module;
-        text_add(&row, !shown ? "" : row.length ? " < " : "< ");
-        if (function)
-            demangle(&row, function, NAME_SHORT, NAME_SHOWN);
-        if (is_new_file)
-            text_printf(&row, function ? " (%.*s+%#" PRIx64 ")" : "%.*s+%#" PRIx64, NAME_SHOWN, module,
-                        fact_at(facts, FACT_FRAME_OFFSET, i));
+        if (shown)
+            text_add(&row, row.length ? " < " : "< ");
+        add_frame(&row, function, is_new_file ? module : NULL, fact_at(facts, FACT_FRAME_OFFSET, i));
         if (++shown % FRAMES_IN_A_ROW == 0) {
             screen_row(out, &label, "%s", buffer);
             row = TEXT_OVER(buffer);
@@ -108,6 +118,11 @@ json_t *json_demangled(const char *name)
     return json_text(buffer);
 }
 
+static json_t *json_call_or_null(const struct logged_call *call)
+{
+    return call ? json_call(call) : json_null();
+}
+
 json_t *json_streams(const struct progress *progress)
 {
     json_t *array = must(json_array());
@@ -115,9 +130,8 @@ json_t *json_streams(const struct progress *progress)
          stream < progress->streams + progress->count; stream++)
         json_array_append_new(
             array, json_pack("{s:I, s:o, s:o, s:I}", "stream", (json_int_t)stream->any->record.stream,
-                             "finished", stream->finished ? json_call(stream->finished) : json_null(),
-                             "running", stream->running ? json_call(stream->running) : json_null(), "waiting",
-                             (json_int_t)stream->waiting));
+                             "finished", json_call_or_null(stream->finished), "running",
+                             json_call_or_null(stream->running), "waiting", (json_int_t)stream->waiting));
     return array;
 }
 

@@ -36,9 +36,13 @@ void replay_free(struct replay *replay)
 int64_t replay_time_limit(const char *option)
 {
     const char *text = option ? option : getenv("CUTRIAGE_TIMEOUT");
-    int64_t limit = DEFAULT_TIME_LIMIT;
-    if ((option || (text && *text)) && (!seconds_parse(text, &limit) || (option && !limit)))
-        return !complain("the timeout must be a number of seconds, such as 10 or 0.5, not \"%s\"", text);
+    if (!option && (!text || !*text))
+        return DEFAULT_TIME_LIMIT;
+    int64_t limit;
+    if (!seconds_parse(text, &limit) || (option && !limit)) {
+        complain("the timeout must be a number of seconds, such as 10 or 0.5, not \"%s\"", text);
+        return 0;
+    }
     return limit ? limit : DEFAULT_TIME_LIMIT;
 }
 
@@ -91,9 +95,9 @@ static const char *why_not_shrunk(const struct replay *replay)
         return "the call works";
     if (experiments_cured_by(&replay->experiments, "nothing"))
         return "the call does not fail every time, so the failure is not monotonic";
-    return experiments_cured_by(&replay->experiments, "data")
-               ? "it fails only on the job's own operands, which have one size"
-               : NULL;
+    if (experiments_cured_by(&replay->experiments, "data"))
+        return "it fails only on the job's own operands, which have one size";
+    return NULL;
 }
 
 static void run_on_gpu(struct replay *replay)
@@ -121,11 +125,23 @@ static void run_on_gpu(struct replay *replay)
         shrink(&replay->rig, &replay->plan, attempt, &replay->shrinking);
 }
 
+static void begin_clause(struct text *text)
+{
+    if (text->length)
+        text_add(text, "; ");
+}
+
+/* Either may be null or empty, if it is not known. */
 static void add_difference(struct text *text, const char *what, const char *here, const char *there)
 {
-    if (strcmp(here, there) != 0)
-        text_printf(text, "%sthe %s was %s, and the job's was %s", text->length ? "; " : "", what, here,
-                    *there ? there : "not recorded");
+    if (!here)
+        here = "";
+    if (!there)
+        there = "";
+    if (strcmp(here, there) == 0)
+        return;
+    begin_clause(text);
+    text_printf(text, "the %s was %s, and the job's was %s", what, here, *there ? there : "not recorded");
 }
 
 /* A replay gives each operand memory of its own. */
@@ -150,7 +166,7 @@ static void describe_difference(struct text *text, const struct replay *replay)
         versions_find(&incident->log, entry->library, incident->call.shape->soname);
     const char *gpu = fact_text(&incident->facts, FACT_GPU_NAME);
     const char *here = fact_text(&replay->judged->facts, FACT_GPU_NAME);
-    add_difference(text, "GPU", here ? here : "", gpu ? gpu : "");
+    add_difference(text, "GPU", here, gpu);
     if (entry->library != LIBRARY_DRIVER)
         add_difference(text, library_title(entry->library), replay->attempt.library.version,
                        library ? library->version : "");
@@ -271,6 +287,28 @@ static void remark_on_limits(struct replay *replay)
         note_add(&replay->remarks, "one-gpu", "both sides of the copy are on one GPU");
 }
 
+static const char *summarise_success(const struct replay *replay)
+{
+    if (replay->incident && !call_returned(&replay->incident->call))
+        return "the call works on its own, which does not explain why it never returned in the job";
+    if (replay->incident && replay->after.role == BLAME_VICTIM)
+        return "the call works on its own, but in the job it only reported an earlier failure";
+    if (replay->attempt.comparison.overlap == OVERLAP_FOUND)
+        return "the call succeeds on this GPU, but its result is undefined";
+    return "the call works on this GPU";
+}
+
+static const char *summarise(const struct replay *replay)
+{
+    if (replay->failed)
+        return verdict_headline(&replay->verdict);
+    if (replay->attempt.outcome == OUTCOME_WORKED)
+        return summarise_success(replay);
+    if (replay->reference.outcome == REFERENCE_NOT_RUN)
+        return "the call breaks no rule; it did not run on a GPU";
+    return "the CPU can do this call; it did not run on a GPU";
+}
+
 bool replay_investigate(struct replay *replay, struct text *error)
 {
     const struct call *call = &replay->plan.call;
@@ -291,6 +329,7 @@ bool replay_investigate(struct replay *replay, struct text *error)
         return false;
     }
     conclude_replay(replay);
+    replay->summary = summarise(replay);
     remark_on_what_stands(replay);
     remark_on_limits(replay);
     return true;

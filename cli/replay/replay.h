@@ -31,6 +31,7 @@ struct replay {
     struct notes remarks;
     struct incident *judged; /* the replay itself, as an incident */
     bool failed;
+    const char *summary; /* one line */
     struct verdict verdict;
     bool was_weighed, was_stored; /* in the incident's verdict; in its folder */
     struct verdict before, after; /* the incident's */
@@ -45,6 +46,8 @@ int64_t replay_time_limit(const char *option);
 
 /* Takes the first incident that can be replayed, or failing that the first of all. False if there is none. */
 bool replay_choose_incident(struct replay *replay, struct sources *sources);
+
+bool replay_is_of_routine_failure(const struct replay *replay);
 
 /* False, with `error` set, if neither the CPU nor a GPU can say anything about the call. */
 bool replay_investigate(struct replay *replay, struct text *error);

@@ -13,29 +13,51 @@ struct choice {
     int rank;
 };
 
-/* Lower is better: replayable, then loud, then never made good. */
+/* Lower is better: first those that can be replayed, and among them the gravest. */
 static int rank_of(const struct incident *incident)
 {
     struct plan plan = plan_of_incident(incident);
-    uint32_t flags = incident->state.flags;
-    return 4 * (plan_obstacle(&plan) != NULL) + (!(flags & INCIDENT_QUIET)    ? 0
-                                                 : flags & INCIDENT_RECOVERED ? 2
-                                                                              : 1);
+    int rank = fate_gravity(fate_of(&incident->state, &incident->process), incident->state.flags);
+    return plan_obstacle(&plan) ? rank + FATE_GRAVITIES : rank;
 }
 
+static bool is_better(const struct incident *incident, int rank, const struct choice *best)
+{
+    if (!best->incident)
+        return true;
+    if (rank != best->rank)
+        return rank < best->rank;
+    return incident->call.time < best->incident->call.time;
+}
+
+/* Takes over the incident, which may be null. */
 static void consider(struct choice *best, struct incident *incident, const struct source *source,
                      const struct log *log)
 {
-    int rank = incident ? rank_of(incident) : 0;
-    if (!incident ||
-        (best->incident &&
-         (rank != best->rank ? rank > best->rank : incident->call.time >= best->incident->call.time))) {
+    if (!incident)
+        return;
+    int rank = rank_of(incident);
+    if (!is_better(incident, rank, best)) {
         incident_free(incident);
         return;
     }
     incident_free(best->incident);
     free(best->process);
     *best = (struct choice){incident, source, process_id(log), rank};
+}
+
+static void consider_listed(struct choice *best, const struct source *source, const struct log *log,
+                            struct text *error)
+{
+    for (size_t i = 0; i < log->incident_count && !error->length; i++) {
+        const struct incident_entry *entry = &log->incidents[i];
+        if (source_includes(source, entry->number) && incident_can_be_opened(log, entry))
+            consider(best, incident_open(log, entry, error), source, log);
+    }
+    struct process_state process = process_state_of(log);
+    if (log->has_unreturned_call && process_ended_badly(&process) && !source->incident_count &&
+        !error->length)
+        consider(best, incident_of_unreturned_call(log->folder, error), source, log);
 }
 
 static void consider_process(struct choice *best, struct sources *sources, const struct source *source)
@@ -47,14 +69,8 @@ static void consider_process(struct choice *best, struct sources *sources, const
         return;
     if (source->is_incident)
         consider(best, incident_open_alone(source->folder, &error), source, &log);
-    for (const struct incident_entry *entry = log.incidents;
-         !source->is_incident && !error.length && entry < log.incidents + log.incident_count; entry++)
-        if (source_includes(source, entry->number) && incident_is_saved(&log, entry))
-            consider(best, incident_open(&log, entry, &error), source, &log);
-    bool ended_badly = !log.live && !(log.header.exited && log.header.exit_status == 0);
-    if (log.has_unreturned_call && ended_badly && !source->incident_count && !source->is_incident &&
-        !error.length)
-        consider(best, incident_of_unreturned_call(log.folder, &error), source, &log);
+    else
+        consider_listed(best, source, &log, &error);
     if (error.length)
         sources_complain(sources, buffer);
     log_close(&log);
@@ -124,4 +140,10 @@ bool replay_choose_incident(struct replay *replay, struct sources *sources)
     replay->rig.libraries = (struct library_choice){&incident->log, incident->call.shape->soname, is_trusted};
     replay->rig.uuid = fact_text(&incident->facts, FACT_GPU_UUID);
     return true;
+}
+
+bool replay_is_of_routine_failure(const struct replay *replay)
+{
+    const struct incident *incident = replay->incident;
+    return fate_is_routine(fate_of(&incident->state, &incident->process), incident->state.flags);
 }

@@ -6,26 +6,17 @@
 
 #include "cli/render/json.h"
 #include "cli/report/sources.h"
+#include "verdict/caveats.h"
+#include "verdict/order.h"
 
 /* Each is rendered as it is judged, so that only one process's log is in memory at a time. */
 struct finding_entry {
-    uint32_t flags;
-    enum cause cause;
-    enum blame role;
-    enum confidence confidence;
-    bool returned;
-    int64_t time;
-    size_t process;    /* its place in `processes` */
-    uint64_t likeness; /* equal where the same function failed in the same way */
+    struct digest digest; /* its `process` and `job` are places in the findings' arrays */
     char *json;
     char *whole, *brief;
     char *next_command;
     char *recap; /* one line */
-    char *spec;
-
-    /* What cli/report/order.c sorts by. */
-    int tier, stage;
-    size_t job;
+    char *function, *spec;
 };
 
 struct seen_process {
@@ -59,10 +50,10 @@ struct findings {
     size_t process_count, live_count, recovered_count, unsaved_count;
     uint64_t calls;
     uint64_t checks[CHECKS_CAPACITY];
-    struct notes caveats;
+    struct caveats caveats;
     struct library_entry *libraries; /* each path once, as far as there is room */
     size_t library_count;
-    int64_t retry_time; /* spent on quiet incidents that no helper had retried */
+    struct retry *retries; /* see cli/report/retries.h */
 };
 
 void findings_collect(struct findings *findings, struct sources *sources);

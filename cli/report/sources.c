@@ -115,7 +115,9 @@ void sources_add_folder(struct sources *sources, const char *folder)
 
 static void add_incident(struct sources *sources, const char *path)
 {
-    char *real = must(realpath(path, NULL) ?: strdup(path));
+    char *real = realpath(path, NULL);
+    if (!real)
+        real = must(strdup(path));
     char *end, *name = strrchr(real, '/');
     unsigned long number = name ? strtoul(name + 1, &end, 10) : 0;
     if (number && number <= UINT32_MAX && !*end) {
@@ -138,7 +140,10 @@ static int add_gathered(struct sources *sources, const char *folder, int depth)
     for (int i = 0; i < count; i++) {
         char *child = path_join(folder, entries[i]->d_name);
         int direct = add_children(sources, child, &(int){0});
-        found += direct > 0 ? direct : !direct && depth > 1 ? add_gathered(sources, child, depth - 1) : 0;
+        if (direct > 0)
+            found += direct;
+        else if (direct == 0 && depth > 1)
+            found += add_gathered(sources, child, depth - 1);
         free(child);
         free(entries[i]);
     }
@@ -212,9 +217,11 @@ static bool add_path(struct sources *sources, char *path)
     struct stat status;
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
         path[length - 1] = '\0';
-    if (stat(path, &status) != 0)
-        return errno == ENOTDIR ? add_inside_bundle(sources, path)
-                                : !complain("cannot read %s: %s", path, strerror(errno));
+    bool exists = stat(path, &status) == 0;
+    if (!exists && errno == ENOTDIR)
+        return add_inside_bundle(sources, path);
+    if (!exists)
+        return !complain("cannot read %s: %s", path, strerror(errno));
     if (!S_ISDIR(status.st_mode)) {
         const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
         bool is_ours = strcmp(name, PROCESS_FILE) == 0 || strcmp(name, FACTS_FILE) == 0 ||
@@ -309,16 +316,17 @@ bool sources_open(struct sources *sources, const struct source *source, struct l
 
 bool selection_take(struct selection *selection, int option, const char *value)
 {
-    char *end;
-    long rank = option == OPTION_RANK ? strtol(value, &end, 10) : 0;
     if (option == OPTION_JOB)
         selection->job = value;
     if (option != OPTION_RANK)
         return true;
+    char *end;
+    long rank = strtol(value, &end, 10);
+    if (value[0] < '0' || value[0] > '9' || *end || rank > INT32_MAX)
+        return !complain("--rank takes a number, not \"%s\"", value);
     selection->has_rank = true;
     selection->rank = (int32_t)rank;
-    return (value[0] >= '0' && value[0] <= '9' && !*end && rank <= INT32_MAX) ||
-           !complain("--rank takes a number, not \"%s\"", value);
+    return true;
 }
 
 bool sources_open_selected(struct sources *sources, const struct source *source, struct selection *selection,

@@ -76,7 +76,7 @@ static void print_ending(const struct ended_job *job, const struct findings *fin
         text_printf(
             &text,
             findings->recovered_count
-                ? "; of the %llu GPU calls that were seen, each that failed was followed by a success of its kind (report --all shows them)"
+                ? "; of the %llu GPU calls that were seen, the job recovered from each that failed (report --all shows them)"
                 : "; there was no failure in any of the %llu GPU calls that were seen",
             (unsigned long long)findings->calls);
     print_line(stderr, "cutriage: %s", buffer);
@@ -89,8 +89,7 @@ static void print_unprinted(struct findings *findings, bool failed)
     size_t shown = 0;
     for (struct finding_entry *entry = findings->entries; entry < findings->entries + findings->count;
          entry++) {
-        bool is_loud = !(entry->flags & (INCIDENT_QUIET | INCIDENT_PRINTED));
-        if (!((is_loud && failed) || incident_is_due_at_exit(entry->flags, failed)) ||
+        if (!fate_is_due_at_end(entry->digest.fate, entry->digest.flags, failed) ||
             shown++ >= INCIDENTS_SHOWN)
             continue;
         findings_print(stderr, entry, previous);
@@ -103,14 +102,23 @@ static void print_recoveries(const struct findings *findings)
 {
     size_t printed = 0, recovered = 0;
     for (size_t i = 0; i < findings->count; i++) {
-        uint32_t flags = findings->entries[i].flags;
-        printed += flags & INCIDENT_PRINTED || incident_is_due_at_exit(flags, false);
-        recovered += flags & INCIDENT_PRINTED && flags & INCIDENT_RECOVERED;
+        const struct digest *digest = &findings->entries[i].digest;
+        bool was_printed = digest->flags & INCIDENT_PRINTED;
+        printed += was_printed || fate_is_due_at_end(digest->fate, digest->flags, false);
+        recovered += was_printed && digest->fate == FATE_RECOVERED;
     }
     if (recovered && recovered == printed)
         print_line(
             stderr,
             "cutriage: the job exited with status 0, and each failure above was followed by a success of its kind");
+}
+
+static void print_first(const struct finding_entry *first)
+{
+    if (digest_is_in_last_chain(&first->digest))
+        screen_line(stderr, "first", "%s", first->recap);
+    else
+        screen_line(stderr, "earlier", "a call to %s failed, but the job went on after it", first->function);
 }
 
 static void print_failure(const struct ended_job *job, const struct findings *findings,
@@ -120,10 +128,10 @@ static void print_failure(const struct ended_job *job, const struct findings *fi
     if (!last)
         return;
     if (findings->count)
-        screen_row(stderr, &(const char *){"first"}, "%s", findings->entries[0].recap);
+        print_first(&findings->entries[0]);
     print_last_calls(last->folder);
     ending_print_lead(stderr, last->folder);
-    screen_notes(stderr, "unseen", &findings->caveats);
+    screen_caveats(stderr, &findings->caveats);
 
     char *root = must(strdup(last->folder));
     *strrchr(root, '/') = '\0';

@@ -24,6 +24,9 @@ struct reference_request {
     uint64_t addresses[OPERAND_COUNT];
     uint64_t seed;
     double seconds; /* past either budget it computes a sample */
+    /* If not 0, the budget in multiply-adds, in place of `seconds`: the same request then gives the same
+     * sample on any machine. Loads and results are charged at what they cost beside one. */
+    int64_t operations;
     size_t memory_limit;
     /* Optional. Gets each computed value, before rounding to the result's type, with its batch and its
      * offset in elements from the start of that batch's matrix or of the tensor. */

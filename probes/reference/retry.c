@@ -82,3 +82,12 @@ void retry_probe(struct text *facts, const struct incident *incident, const stru
     const char *reason = result.outcome == REFERENCE_UNREADABLE ? why_unreadable(&incident->facts) : NULL;
     reference_add_facts(facts, &result, reader != NULL, reason);
 }
+
+void retry_generated(struct text *facts, const struct call *call, int64_t operations)
+{
+    struct reference_request request = {
+        .call = call, .seed = 1, .operations = operations, .memory_limit = MEMORY_LIMIT};
+    struct reference_result result;
+    reference_run(&request, &result);
+    reference_add_facts(facts, &result, false, NULL);
+}

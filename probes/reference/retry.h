@@ -9,6 +9,9 @@
 void retry_probe(struct text *facts, const struct incident *incident, const struct memory_reader *reader,
                  double seconds);
 
+/* On generated operands, and with no regard to the clock: the facts depend only on the call. */
+void retry_generated(struct text *facts, const struct call *call, int64_t operations);
+
 /* `reason`, if not null, replaces the result's detail. */
 void reference_add_facts(struct text *facts, const struct reference_result *result, bool has_jobs_data,
                          const char *reason);

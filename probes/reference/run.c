@@ -14,6 +14,8 @@ double reference_clock(void)
 
 bool reference_is_late(const struct reference_run *run)
 {
+    if (run->request->operations)
+        return run->estimated >= run->deadline;
     return reference_clock() - run->start >= run->deadline;
 }
 

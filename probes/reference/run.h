@@ -6,12 +6,20 @@
 
 #define NO_OPERAND (-1)
 
+/* Rough speeds of a slow core. They size the tiles, and measure the work against a budget of operations. */
+#define SECONDS_PER_MULTIPLY_ADD 1e-10
+#define SECONDS_PER_LOAD 2e-9
+#define SECONDS_PER_RESULT 2e-8
+#define SECONDS_PER_STEP 1e-6
+
 struct reference_run {
     const struct reference_request *request;
     const struct call *call;
     struct reference_result *result;
     double start;
-    double deadline; /* in seconds after the start; each phase sets its own */
+    double deadline;  /* in seconds after the start; each phase sets its own */
+    double estimated; /* the time that the work so far would take a slow core; the clock of a budget of
+                         operations */
 };
 
 double reference_clock(void);

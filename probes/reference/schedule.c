@@ -15,11 +15,6 @@
 /* The rest of the budget is for the step that is under way at the deadline. */
 #define USABLE_TIME 0.92
 
-/* Rough speeds of a slow core. They only size the tiles; the clock decides when to stop. */
-#define SECONDS_PER_MULTIPLY_ADD 1e-10
-#define SECONDS_PER_LOAD 2e-9
-#define SECONDS_PER_RESULT 2e-8
-
 struct schedule {
     struct reference_run *run;
     const struct product *product;
@@ -115,6 +110,7 @@ static void complete(struct schedule *schedule, struct block block)
 {
     if (schedule->run->request->result)
         deliver(schedule, block);
+    schedule->run->estimated += SECONDS_PER_STEP + (double)(block.rows * block.columns) * SECONDS_PER_RESULT;
     schedule->results += (double)(block.rows * block.columns - results_in_corners(schedule, block));
 }
 
@@ -153,7 +149,9 @@ static bool compute_corners(struct schedule *schedule)
     int64_t rows = smaller(product->rows, CORNER_EDGE), columns = smaller(product->columns, CORNER_EDGE);
     struct block first = {0, 0, rows, 0, columns};
     struct block last = {product->batch - 1, product->rows - rows, rows, product->columns - columns, columns};
-    double seconds = fmax(schedule->seconds, LEAST_SECONDS);
+    double seconds = schedule->seconds;
+    if (!schedule->run->request->operations)
+        seconds = fmax(seconds, LEAST_SECONDS);
     if (!last.batch && !last.row && !last.column)
         return compute_corner(schedule, first, seconds);
     if (!last.batch && last.row < rows && last.column < columns) {
@@ -209,8 +207,10 @@ static void compute_batches(struct schedule *schedule)
 
 void product_compute(struct reference_run *run, const struct product *product)
 {
-    struct schedule schedule = {
-        .run = run, .product = product, .seconds = fmax(run->request->seconds, 0) * USABLE_TIME};
+    double seconds = fmax(run->request->seconds, 0) * USABLE_TIME;
+    if (run->request->operations)
+        seconds = (double)run->request->operations * SECONDS_PER_MULTIPLY_ADD;
+    struct schedule schedule = {.run = run, .product = product, .seconds = seconds};
     size_t memory = MAX(run->request->memory_limit, LEAST_MEMORY);
     struct tile_shape shape = choose_shape(product, schedule.seconds, memory / 4);
     /* The last eighth is for bookkeeping and for OpenBLAS. */

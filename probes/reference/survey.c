@@ -115,7 +115,11 @@ static bool walk_operand(struct reference_run *run, const struct placement *plac
 static struct reference_run begin(const struct reference_request *request, struct reference_result *result)
 {
     *result = (struct reference_result){.outcome = REFERENCE_OK};
-    return (struct reference_run){request, request->call, result, reference_clock(), request->seconds};
+    return (struct reference_run){.request = request,
+                                  .call = request->call,
+                                  .result = result,
+                                  .start = reference_clock(),
+                                  .deadline = request->seconds};
 }
 
 static double magnitude(double complex number)

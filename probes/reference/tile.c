@@ -179,6 +179,9 @@ bool tile_accumulate(struct tile *tile, int64_t first, int64_t end)
             return false;
         multiply(tile, &left, &right, depth);
         add_to_spot(tile, &left, &right, depth);
+        double per_depth = (double)(block.rows * block.columns) * SECONDS_PER_MULTIPLY_ADD +
+                           (double)(block.rows + block.columns) * SECONDS_PER_LOAD;
+        tile->run->estimated += per_depth * (double)depth;
         tile->summed_depth += depth;
         first += depth;
     }

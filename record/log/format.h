@@ -182,26 +182,33 @@ struct library_entry {
     uint32_t flags;
 };
 
+/* What was seen of a failure and after it. What that amounts to is not stored: verdict/fate.h decides. */
 enum incident_flag {
     INCIDENT_QUIET = 1,
-    INCIDENT_RECOVERED = 2,
+    /* A later call did what this one could not: the same computation, or an allocation as large. Release 0.1
+     * set it after any allocation. */
+    INCIDENT_REDONE = 2,
     INCIDENT_PRINTED = 4,
-    INCIDENT_COMPUTES = 8,   /* a computation failed, as against a query about one */
-    INCIDENT_AUTOTUNED = 16, /* another algorithm had computed it, so exit status 0 counts as recovery */
-    INCIDENT_OUTLIVED = 32,  /* it is quiet, and some computation succeeded after its last repeat */
+    INCIDENT_COMPUTES = 8,                /* a computation failed, as against a query about one */
+    INCIDENT_OTHER_ALGORITHM_WORKED = 16, /* before the refusal, and the job did not keep asking */
+    INCIDENT_COMPUTED_LATER = 32,         /* cuBLAS or cuDNN computed something after its last repeat */
+    INCIDENT_ALLOCATES = 64,              /* an allocator refused it */
+    INCIDENT_CONTEXT_REPLACED = 128,      /* the context was dead, and the job has a new one */
+    INCIDENT_PICKED_UP = 256,             /* a check after later, sound work returned its error */
+    INCIDENT_IN_LOG_ONLY = 512,           /* it has no folder, and `key` is the tick of its call */
+    INCIDENT_DEAD_CONTEXT = 1024,
 };
 
-/* A refusal to compute is always told, since some programs ignore it and exit with 0. */
-static inline bool incident_is_due_at_exit(uint32_t flags, bool failed)
-{
-    return (flags & (INCIDENT_QUIET | INCIDENT_RECOVERED | INCIDENT_PRINTED)) == INCIDENT_QUIET &&
-           (failed || (flags & (INCIDENT_COMPUTES | INCIDENT_AUTOTUNED)) == INCIDENT_COMPUTES);
-}
+/* Where the counts of later work stop. */
+#define LATER_WORK_LIMIT 63
 
 /* What can change about an incident once it is saved. Its folder is named after `number`; 0 is free. */
 struct incident_entry {
     uint32_t number;
-    uint32_t flags;
+    uint16_t flags;
+    /* Work that was accepted after its last repeat, from the same thread or for the same GPU. */
+    uint8_t later_kernels; /* launches and computations */
+    uint8_t later_copies;  /* and memsets */
     uint64_t count;
     uint64_t key;
     uint64_t problem;
@@ -255,7 +262,8 @@ struct process_header {
     uint64_t checks[CHECKS_CAPACITY]; /* calls, by enum check */
     struct entry_sizes entry_sizes;   /* zeros in format 1 */
     uint16_t has_graphs;              /* there is a GRAPHS_FILE */
-    uint8_t reserved[208];
+    int64_t copied_nanoseconds;       /* since 1970, with PROCESS_COPIED_LIVE; 0 if not known */
+    uint8_t reserved[200];
 };
 
 static inline struct entry_sizes stored_entry_sizes(const struct process_header *header)

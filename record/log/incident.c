@@ -7,12 +7,14 @@
 
 #include "record/log/format1.h"
 #include "record/log/stored.h"
+#include "record/log/unsaved.h"
 
 static void free_one(struct incident *incident)
 {
     if (!incident)
         return;
     free(incident->path);
+    free(incident->process.incidents);
     free(incident->shape.api);
     free(incident->graph_calls);
     facts_free(&incident->facts);
@@ -22,8 +24,10 @@ static void free_one(struct incident *incident)
 
 void incident_free(struct incident *incident)
 {
-    if (incident)
-        free_one(incident->creation);
+    if (!incident)
+        return;
+    free_one(incident->creation);
+    free_one(incident->ignored);
     free_one(incident);
 }
 
@@ -133,19 +137,73 @@ static struct incident *open_numbered(const struct log *process, uint32_t number
     return incident;
 }
 
+/* Null unless the fact gives the number of an earlier incident that is still there. */
+static struct incident *open_related(const struct log *process, const struct incident *incident,
+                                     enum fact fact)
+{
+    char ignored[8];
+    struct text no_error = TEXT_OVER(ignored);
+    int64_t number = fact_value(&incident->facts, fact);
+    if (number <= 0 || number >= incident->state.number)
+        return NULL;
+    return open_numbered(process, (uint32_t)number, &no_error);
+}
+
+struct process_state process_state_of(const struct log *process)
+{
+    return (struct process_state){
+        .live = process->live,
+        .exited = process->header.exited,
+        .exit_status = process->header.exit_status,
+        .incidents = process->incidents,
+        .incident_count = process->incident_count,
+    };
+}
+
+/* The incident may outlast the process's log. */
+static bool copy_process_state(struct incident *incident, const struct log *process)
+{
+    incident->process = process_state_of(process);
+    incident->process.incidents = calloc(process->incident_count + 1, sizeof *process->incidents);
+    for (size_t i = 0; incident->process.incidents && i < process->incident_count; i++)
+        incident->process.incidents[i] = process->incidents[i];
+    return incident->process.incidents != NULL;
+}
+
+static struct incident *open_from_log(const struct log *process, const struct incident_entry *entry,
+                                      struct text *error)
+{
+    struct incident *incident = begin(process->folder, error);
+    if (!incident || !unsaved_rebuild(incident, entry)) {
+        free_one(incident);
+        return NULL;
+    }
+    read_graph_calls(incident);
+    return incident;
+}
+
 struct incident *incident_open(const struct log *process, const struct incident_entry *entry,
                                struct text *error)
 {
-    struct incident *incident = open_numbered(process, entry->number, error);
+    struct incident *incident = entry->flags & INCIDENT_IN_LOG_ONLY
+                                    ? open_from_log(process, entry, error)
+                                    : open_numbered(process, entry->number, error);
     if (!incident)
         return NULL;
+    if (!copy_process_state(incident, process)) {
+        text_add(error, "out of memory");
+        free_one(incident);
+        return NULL;
+    }
     incident->state = *entry;
-    int64_t creation = fact_value(&incident->facts, FACT_FAILED_CREATION);
-    char ignored[8];
-    struct text no_error = TEXT_OVER(ignored);
-    if (creation > 0 && creation < entry->number)
-        incident->creation = open_numbered(process, (uint32_t)creation, &no_error);
+    incident->creation = open_related(process, incident, FACT_FAILED_CREATION);
+    incident->ignored = open_related(process, incident, FACT_IGNORED_INCIDENT);
     return incident;
+}
+
+bool incident_can_be_opened(const struct log *process, const struct incident_entry *entry)
+{
+    return entry->flags & INCIDENT_IN_LOG_ONLY || incident_is_saved(process, entry);
 }
 
 bool incident_is_saved(const struct log *process, const struct incident_entry *entry)
@@ -171,6 +229,7 @@ struct incident *incident_of_unreturned_call(const char *process_folder, struct 
         free_one(incident);
         return NULL;
     }
+    incident->process.live = incident->log.live;
     shape_model(incident->call.shape, &incident->model);
     read_graph_calls(incident);
     char ignored[8];

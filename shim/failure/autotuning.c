@@ -16,21 +16,26 @@ static const char *skip_choices(const char *line)
 
 static bool differ_only_in_choices(const char *one, const char *other)
 {
-    for (; *(one = skip_choices(one)) == *(other = skip_choices(other)); one++, other++)
+    for (;; one++, other++) {
+        one = skip_choices(one);
+        other = skip_choices(other);
+        if (*one != *other)
+            return false;
         if (!*one)
             return true;
-    return false;
+    }
 }
 
 static bool have_one_algorithm(const char *one, const char *other)
 {
+    const char *first = strstr(one, " algo="), *second = strstr(other, " algo=");
     /* Where the algorithm is not known, another workspace is the only sign of another. */
-    if (!strstr(one, " algo=") && !strstr(other, " algo="))
+    if (!first && !second)
         return strcmp(one, other) == 0;
-    one = strstr(one, " algo=") ?: " ";
-    other = strstr(other, " algo=") ?: " ";
-    size_t length = strcspn(one + 1, " ") + 1;
-    return length == strcspn(other + 1, " ") + 1 && strncmp(one, other, length) == 0;
+    if (!first || !second)
+        return false;
+    size_t length = strcspn(first + 1, " ");
+    return length == strcspn(second + 1, " ") && strncmp(first + 1, second + 1, length) == 0;
 }
 
 bool autotuning_found_another_way(uint32_t shape, const char *line, uint64_t problem)

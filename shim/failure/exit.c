@@ -7,7 +7,7 @@
 #include "shim/bind/libraries.h"
 #include "shim/failure/exit_end.h"
 #include "shim/failure/helper.h"
-#include "shim/failure/incidents.h"
+#include "shim/failure/observations.h"
 #include "shim/host/guard.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
@@ -15,13 +15,25 @@
 #include "shim/recorder/folder.h"
 #include "shim/thread.h"
 
-static const struct incident_entry *find_due(const struct process *process, int status)
+/* The helper decides what to print. This only spares a healthy job from starting it. */
+static bool may_need_a_verdict(const struct incident_entry *entry, bool job_failed)
 {
-    const struct incident_entry *entries = section_items(process->file, &process->file->incidents);
-    for (uint64_t i = 0; i < section_count(&process->file->incidents); i++)
-        if (entries[i].number && incident_is_due_at_exit(entries[i].flags, status != 0))
-            return &entries[i];
-    return NULL;
+    if (!__atomic_load_n(&entry->number, __ATOMIC_RELAXED) ||
+        entry_has(entry, INCIDENT_PRINTED | INCIDENT_REDONE | INCIDENT_PICKED_UP))
+        return false;
+    if (job_failed)
+        return entry_has(entry, INCIDENT_QUIET | INCIDENT_IN_LOG_ONLY);
+    return entry_has(entry, INCIDENT_QUIET) && entry_has(entry, INCIDENT_COMPUTES) &&
+           !entry_has(entry, INCIDENT_OTHER_ALGORITHM_WORKED);
+}
+
+static bool any_may_need_a_verdict(struct process *process, bool job_failed)
+{
+    FOR_EACH_INCIDENT(entry, process) {
+        if (may_need_a_verdict(entry, job_failed))
+            return true;
+    }
+    return false;
 }
 
 static void print_one_line(const struct process *process, const char *what, int64_t deadline)
@@ -37,32 +49,30 @@ static void print_one_line(const struct process *process, const char *what, int6
     free(buffer);
 }
 
+static void judge_unprinted(struct process *process, bool has_folder, int64_t deadline)
+{
+    if (!has_folder)
+        print_one_line(process, "a CUDA call had failed, and the log folder is gone or cannot be written to ",
+                       deadline);
+    else if (settings.record_only || !helper_run(process, "exit", process->folder, NULL, deadline))
+        print_one_line(process, "a CUDA call had failed; to see whether that mattered, run: cutriage report ",
+                       deadline);
+}
+
 static void finish(struct process *process, int status)
 {
     int64_t deadline = clock_now() + settings.timeout;
     /* Another thread may be about to print a verdict. */
     if (!lock_take_by(&process->incident_lock, deadline))
         return;
-    if (!status)
-        incidents_recover_autotuned(process);
     marks_collect(process);
     libraries_scan();
     libraries_publish(process->file, &process->libraries_seen);
     bool has_folder = folder_is_private(process->folder);
     if (has_folder && process->relocations)
         folder_sync(process, false);
-    if (find_due(process, status) && (settings.record_only || !has_folder ||
-                                      !helper_run(process, "exit", process->folder, NULL, deadline)))
-        print_one_line(
-            process,
-            has_folder
-                ? "a CUDA call failed and was never made good; for the cause, run: cutriage report "
-                : "a CUDA call failed and was never made good, and the log folder is gone or cannot be written to ",
-            deadline);
-    if (status && process->last_was_refused)
-        print_one_line(process,
-                       "the last failure was one too many to judge; to see it, run: cutriage log --failed ",
-                       deadline);
+    if (any_may_need_a_verdict(process, status != 0))
+        judge_unprinted(process, has_folder, deadline);
     lock_release(&process->incident_lock);
 }
 

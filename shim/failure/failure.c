@@ -9,6 +9,7 @@
 #include "shim/evidence/inquiry.h"
 #include "shim/failure/helper.h"
 #include "shim/failure/incidents.h"
+#include "shim/failure/left_over.h"
 #include "shim/failure/save.h"
 #include "shim/hooks/capture.h"
 #include "shim/hooks/context.h"
@@ -155,6 +156,7 @@ static void open_incident(struct process *process, struct failure *failure, bool
         return;
     }
     enum admission admission = incidents_admit(process, failure, &saved->number);
+    left_over_remember(process, failure, saved->number);
     if (admission == ADMITTED) {
         bool is_saved = save_somewhere(process, failure, saved, may_investigate);
         bool judged = is_saved && may_investigate && investigate(process, failure, saved);
@@ -226,7 +228,9 @@ static void handle(const struct event *event, struct record *record, struct fail
     failure->seq = process_calls(process);
     bool internal = is_vendors_own_business(failure);
     journal_add(process, record, slot->line, failure->seq, internal ? JOURNAL_INNER : 0);
-    if (internal || loudness == LOUDNESS_JOURNAL)
+    if (left_over_find(failure))
+        failure->loud = true;
+    else if (internal || loudness == LOUDNESS_JOURNAL)
         return;
     open_in_turn(process, failure);
 }

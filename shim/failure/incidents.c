@@ -4,222 +4,317 @@
 
 #include "record/clock.h"
 #include "shim/failure/autotuning.h"
+#include "shim/failure/observations.h"
+#include "shim/failure/repeats.h"
 #include "shim/host/io.h"
 
 /* Each loud incident holds the job for a moment and copies the rings. */
 #define LOUD_LIMIT 32
+/* Two entries are kept for the latest loud and the latest quiet failure that could not be saved. */
+#define SAVED_LIMIT (INCIDENTS_CAPACITY - 2)
 
-/* Recovered incidents give up their places, so a job with ever new shapes could be held up without end.
- * After a burst, incidents are admitted only at these intervals. */
+/* Old incidents give up their places, so a job with ever new failures could be held up without end. After a
+ * burst, each sort of incident is admitted only at its interval. The rarer sorts have allowances of their
+ * own, so that a flood of others does not shut them out. */
 static const struct {
     int64_t interval, burst;
-} rates[RATE_COUNT] = {[RATE_QUIET] = {50 * MILLISECOND, 512},
-                       [RATE_LOUD] = {60 * SECOND, LOUD_LIMIT},
-                       [RATE_RENEWAL] = {SECOND, 8}};
+    int loud_limit; /* with this many loud incidents in the table, it has to take the place of one */
+} rates[RATE_COUNT] = {
+    [RATE_QUIET] = {50 * MILLISECOND, 512, INCIDENTS_CAPACITY},
+    [RATE_LOUD] = {60 * SECOND, LOUD_LIMIT, LOUD_LIMIT},
+    [RATE_NEW_KIND] = {10 * SECOND, 16, 2 * LOUD_LIMIT},
+    [RATE_DEAD_CONTEXT] = {10 * SECOND, 8, 3 * LOUD_LIMIT},
+    [RATE_RECURRENCE] = {60 * SECOND, 4, 2 * LOUD_LIMIT},
+    [RATE_RENEWAL] = {SECOND, 8, INCIDENTS_CAPACITY},
+};
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is a name to declare. */
-#define FOR_EACH_INCIDENT(entry, process)                                                            \
-    for (struct incident_entry *entry = section_items((process)->file, &(process)->file->incidents), \
-                               *end_ = entry + section_count(&(process)->file->incidents);           \
-         entry < end_; entry++)
-/* NOLINTEND(bugprone-macro-parentheses) */
+/* A failure on its way into the table. */
+struct candidate {
+    const struct failure *failure;
+    struct incident_entry entry;
+    uint64_t kind;
+    uint32_t evicted; /* the number of the saved incident whose place it took */
+};
 
-static uint32_t flags_of(const struct incident_entry *entry)
+static bool is_saved(const struct incident_entry *entry)
 {
-    return __atomic_load_n(&entry->flags, __ATOMIC_RELAXED);
+    return entry->number && !entry_has(entry, INCIDENT_IN_LOG_ONLY);
 }
 
-static uint64_t problem_of(const struct incident_entry *entry)
+static bool is_query(const struct incident_entry *entry)
 {
-    return __atomic_load_n(&entry->problem, __ATOMIC_RELAXED);
+    return entry_has(entry, INCIDENT_QUIET) && !entry_has(entry, INCIDENT_COMPUTES);
 }
 
-static void watch(struct process *process, const struct incident_entry *entry, int change)
+static bool leaves_undone(const struct incident_entry *entry, uint64_t problem)
 {
-    uint64_t problem = problem_of(entry);
-    if (!problem)
-        return;
-    __atomic_add_fetch(&process->watched[problem % WATCH_BUCKETS], change, __ATOMIC_RELAXED);
-    __atomic_add_fetch(&process->watching, change, __ATOMIC_RELAXED);
+    return is_saved(entry) && problem && entry->problem == problem && !entry_has(entry, INCIDENT_REDONE);
 }
 
-static void set_recovered(struct process *process, struct incident_entry *entry)
+static bool was_followed_by_work(const struct incident_entry *entry)
 {
-    if (!(__atomic_fetch_or(&entry->flags, INCIDENT_RECOVERED, __ATOMIC_RELAXED) & INCIDENT_RECOVERED))
-        watch(process, entry, -1);
-}
-
-static void clear_recovered(struct process *process, struct incident_entry *entry)
-{
-    if (__atomic_fetch_and(&entry->flags, ~INCIDENT_RECOVERED, __ATOMIC_RELAXED) & INCIDENT_RECOVERED)
-        watch(process, entry, 1);
-}
-
-static void set_autotuned(struct incident_entry *entry, bool is_autotuned)
-{
-    if (is_autotuned)
-        __atomic_or_fetch(&entry->flags, INCIDENT_AUTOTUNED, __ATOMIC_RELAXED);
-    else
-        __atomic_and_fetch(&entry->flags, ~INCIDENT_AUTOTUNED, __ATOMIC_RELAXED);
-}
-
-void incidents_outlive(struct process *process)
-{
-    __atomic_store_n(&process->has_fresh_incident, false, __ATOMIC_RELAXED);
-    FOR_EACH_INCIDENT(entry, process) {
-        if (flags_of(entry) & INCIDENT_QUIET)
-            __atomic_or_fetch(&entry->flags, INCIDENT_OUTLIVED, __ATOMIC_RELAXED);
-    }
-}
-
-void incidents_recover_autotuned(struct process *process)
-{
-    FOR_EACH_INCIDENT(entry, process) {
-        if ((flags_of(entry) & (INCIDENT_QUIET | INCIDENT_AUTOTUNED)) ==
-            (INCIDENT_QUIET | INCIDENT_AUTOTUNED))
-            set_recovered(process, entry);
-    }
-}
-
-void incidents_recover(struct process *process, uint64_t problem)
-{
-    if (!problem || !__atomic_load_n(&process->watched[problem % WATCH_BUCKETS], __ATOMIC_RELAXED))
-        return;
-    FOR_EACH_INCIDENT(entry, process) {
-        if (__atomic_load_n(&entry->number, __ATOMIC_ACQUIRE) && problem_of(entry) == problem)
-            set_recovered(process, entry);
-    }
-}
-
-static struct incident_entry *find_number(struct process *process, uint32_t number)
-{
-    FOR_EACH_INCIDENT(entry, process) {
-        if (number && __atomic_load_n(&entry->number, __ATOMIC_RELAXED) == number)
-            return entry;
-    }
-    return NULL;
-}
-
-/* Quiet failures of one problem are one incident, whichever algorithms were tried. */
-static uint64_t fold_key(const struct failure *failure, uint64_t problem)
-{
-    const struct function *function = failure->event->site->function;
-    if (failure->findings)
-        return failure->key;
-    if (failure->status.meaning == MEANING_NO_START)
-        return hash_mix(hash_string(0, "no start"), failure->loud);
-    if (failure->loud || !problem)
-        return hash_string(hash_mix(failure->sticky, (uint32_t)failure->event->status), failure->line);
-    uint64_t bytes = failure->call->kind == CALL_OTHER ? (uint64_t)failure->call->bytes : 0;
-    return hash_mix(hash_mix(problem, function_computes(function)), bytes);
-}
-
-static bool is_open(const struct incident_entry *entry, uint64_t problem)
-{
-    return entry->number && problem && entry->problem == problem && !(flags_of(entry) & INCIDENT_RECOVERED);
+    return entry_has(entry, INCIDENT_REDONE) || __atomic_load_n(&entry->later_kernels, __ATOMIC_RELAXED);
 }
 
 static struct incident_entry *find_repeated(struct process *process, const struct incident_entry *wanted)
 {
-    struct incident_entry *sticky =
-        find_number(process, __atomic_load_n(&process->sticky_incident, __ATOMIC_RELAXED));
-    if (sticky)
-        return sticky;
-    bool is_query = (wanted->flags & (INCIDENT_QUIET | INCIDENT_COMPUTES)) == INCIDENT_QUIET;
+    struct incident_entry *dead_context =
+        entry_find(process, __atomic_load_n(&process->sticky_incident, __ATOMIC_RELAXED));
+    if (dead_context)
+        return dead_context;
     FOR_EACH_INCIDENT(entry, process) {
-        if ((entry->number && entry->key == wanted->key) ||
-            (is_query && is_open(entry, wanted->problem) && flags_of(entry) & INCIDENT_COMPUTES))
+        if (!is_saved(entry) || entry_has(entry, INCIDENT_CONTEXT_REPLACED))
+            continue;
+        if (entry->key == wanted->key)
+            return entry;
+        /* A query about a computation that has already failed adds nothing. */
+        if (is_query(wanted) && leaves_undone(entry, wanted->problem) && entry_has(entry, INCIDENT_COMPUTES))
             return entry;
     }
     return NULL;
 }
 
+/* A failed computation says more than the failed query about it, and takes over its entry. */
 static struct incident_entry *find_failed_query(struct process *process, const struct incident_entry *wanted)
 {
     FOR_EACH_INCIDENT(entry, process) {
-        if (wanted->flags & INCIDENT_COMPUTES && is_open(entry, wanted->problem) &&
-            (flags_of(entry) & (INCIDENT_QUIET | INCIDENT_COMPUTES)) == INCIDENT_QUIET)
+        if (entry_has(wanted, INCIDENT_COMPUTES) && is_query(entry) && leaves_undone(entry, wanted->problem))
             return entry;
     }
     return NULL;
 }
 
-/* How little would be lost with an entry; 0 if it must stay. */
-static int expendability(const struct incident_entry *entry, const struct failure *failure,
-                         bool needs_loud_place)
+/* How little would be lost with an entry. */
+enum worth { WORTH_KEEPING, LOUD_BUT_PASSED, LOUD_BUT_REDONE, QUIET, QUIET_AND_REDONE };
+
+static enum worth worth_of(const struct incident_entry *entry)
 {
-    uint32_t flags = flags_of(entry);
-    bool quiet = flags & INCIDENT_QUIET, recovered = flags & INCIDENT_RECOVERED;
-    if (needs_loud_place)
-        return !quiet && recovered;
-    if (quiet)
-        return recovered ? 3 : 2;
-    return failure->loud && recovered;
+    bool is_redone = entry_has(entry, INCIDENT_REDONE);
+    if (entry_has(entry, INCIDENT_QUIET))
+        return is_redone ? QUIET_AND_REDONE : QUIET;
+    if (is_redone)
+        return LOUD_BUT_REDONE;
+    return was_followed_by_work(entry) ? LOUD_BUT_PASSED : WORTH_KEEPING;
 }
 
-/* A free entry, or else the oldest of the most expendable. A dead context always finds a place. */
-static struct incident_entry *find_place(struct process *process, const struct failure *failure)
+/* The oldest of those that are worth least. */
+static struct incident_entry *find_expendable(struct process *process, bool may_be_loud, bool may_be_quiet)
 {
-    struct section *table = &process->file->incidents;
-    int loud = 0;
-    FOR_EACH_INCIDENT(entry, process) {
-        loud += !(flags_of(entry) & INCIDENT_QUIET);
-    }
-    bool needs_loud_place = failure->loud && loud >= (failure->sticky ? 2 * LOUD_LIMIT : LOUD_LIMIT);
-    if (!needs_loud_place && table->used < table->capacity)
-        return (struct incident_entry *)section_items(process->file, table) +
-               __atomic_fetch_add(&table->used, 1, __ATOMIC_RELAXED);
-
     struct incident_entry *chosen = NULL;
-    int best = 0;
+    enum worth least = WORTH_KEEPING;
     FOR_EACH_INCIDENT(entry, process) {
-        int score = expendability(entry, failure, needs_loud_place);
-        if (score > best || (score && score == best && entry->number < chosen->number)) {
+        bool may_go = entry_has(entry, INCIDENT_QUIET) ? may_be_quiet : may_be_loud;
+        if (!is_saved(entry) || !may_go)
+            continue;
+        enum worth worth = worth_of(entry);
+        if (worth > least || (chosen && worth == least && entry->number < chosen->number)) {
             chosen = entry;
-            best = score;
+            least = worth;
         }
     }
     return chosen;
 }
 
-static bool is_within_rate(struct process *process, const struct failure *failure, enum rate rate)
+static struct incident_entry *take_free_entry(struct process *process)
 {
-    int64_t *next = &process->next_admission[rate], interval = rates[rate].interval, now = clock_now();
-    int64_t earliest = now - (rates[rate].burst - 1) * interval;
-    *next = *next && *next > earliest ? *next : earliest;
-    if (*next > now && !failure->sticky)
+    struct section *table = &process->file->incidents;
+    struct incident_entry *entries = section_items(process->file, table);
+    return entries + __atomic_fetch_add(&table->used, 1, __ATOMIC_RELAXED);
+}
+
+static struct incident_entry *find_place(struct process *process, const struct failure *failure,
+                                         enum rate rate)
+{
+    int saved = 0, loud = 0;
+    FOR_EACH_INCIDENT(entry, process) {
+        saved += is_saved(entry);
+        loud += is_saved(entry) && !entry_has(entry, INCIDENT_QUIET);
+    }
+    if (loud >= rates[rate].loud_limit)
+        return find_expendable(process, true, false);
+    if (saved < SAVED_LIMIT)
+        return take_free_entry(process);
+    return find_expendable(process, failure->loud, true);
+}
+
+static bool is_within_rate(struct process *process, enum rate rate)
+{
+    int64_t *next = &process->next_admission[rate];
+    int64_t now = clock_now();
+    int64_t earliest = now - (rates[rate].burst - 1) * rates[rate].interval;
+    if (!*next || *next < earliest)
+        *next = earliest;
+    if (*next > now)
         return false;
-    *next += interval;
+    *next += rates[rate].interval;
     return true;
 }
 
-/* A caching allocator runs out, frees its cache and tries again, many times. The last time is the one that
- * ends the job, and earlier facts would explain it wrongly. */
-static bool is_stale(const struct incident_entry *entry, const struct failure *failure)
+static void occupy(struct process *process, struct incident_entry *entry, struct candidate *candidate)
 {
-    return failure->status.meaning == MEANING_NO_MEMORY && flags_of(entry) & INCIDENT_QUIET;
+    const struct failure *failure = candidate->failure;
+    if (is_saved(entry))
+        candidate->evicted = entry->number;
+    if (__atomic_exchange_n(&entry->number, 0, __ATOMIC_SEQ_CST))
+        observations_end(process, entry);
+    entry->count = candidate->entry.count;
+    entry->key = candidate->entry.key;
+    /* A successful call looks at the rest without the lock. */
+    __atomic_store_n(&entry->problem, candidate->entry.problem, __ATOMIC_RELAXED);
+    __atomic_store_n(&entry->flags, candidate->entry.flags, __ATOMIC_RELAXED);
+    struct incident_origin *origin = entry_origin(process, entry);
+    origin->kind = candidate->kind;
+    origin->bytes = failure->record.operands[OPERAND_B];
+    origin->thread = failure->record.thread;
+    origin->device = failure->record.device;
+    observations_begin(process, entry);
+    __atomic_store_n(&entry->number, ++process->last_incident, __ATOMIC_RELEASE);
 }
 
-/* Returns the number of the incident that had the place, if any. */
-static uint32_t occupy(struct process *process, struct incident_entry *entry,
-                       const struct incident_entry *wanted)
+static void count_repeat(struct process *process, struct incident_entry *entry,
+                         const struct incident_entry *repeat)
 {
-    uint32_t evicted = __atomic_exchange_n(&entry->number, 0, __ATOMIC_SEQ_CST);
-    if (evicted)
-        set_recovered(process, entry);
-    entry->count = wanted->count;
-    entry->key = wanted->key;
-    /* A successful call looks at these two without the lock. */
-    __atomic_store_n(&entry->problem, wanted->problem, __ATOMIC_RELAXED);
-    __atomic_store_n(&entry->flags, wanted->flags, __ATOMIC_RELAXED);
-    watch(process, entry, 1);
-    __atomic_store_n(&entry->number, ++process->last_incident, __ATOMIC_RELEASE);
-    return evicted;
+    entry->count++;
+    observations_restart(process, entry);
+    if (entry_has(repeat, INCIDENT_COMPUTES)) {
+        entry_clear(entry, INCIDENT_OTHER_ALGORITHM_WORKED);
+        entry_set(entry, repeat->flags & INCIDENT_OTHER_ALGORITHM_WORKED);
+    }
+}
+
+static struct incident_entry *take_over(struct process *process, struct incident_entry *entry,
+                                        struct candidate *candidate)
+{
+    candidate->entry.count += entry->count;
+    occupy(process, entry, candidate);
+    return entry;
+}
+
+/* Null if its allowance is used up, or if there is no place for it. */
+static struct incident_entry *try_to_add(struct process *process, struct candidate *candidate, enum rate rate)
+{
+    if (!is_within_rate(process, rate))
+        return NULL;
+    struct incident_entry *entry = find_place(process, candidate->failure, rate);
+    if (!entry)
+        return NULL;
+    process->file->dropped_incidents += entry->number != 0;
+    occupy(process, entry, candidate);
+    return entry;
+}
+
+static bool is_new_kind(struct process *process, uint64_t kind)
+{
+    FOR_EACH_INCIDENT(entry, process) {
+        if (is_saved(entry) && entry_origin(process, entry)->kind == kind)
+            return false;
+    }
+    return true;
+}
+
+static struct incident_entry *add_new(struct process *process, struct candidate *candidate)
+{
+    struct incident_entry *query = find_failed_query(process, &candidate->entry);
+    if (query)
+        return take_over(process, query, candidate);
+    if (!candidate->failure->loud)
+        return try_to_add(process, candidate, RATE_QUIET);
+    struct incident_entry *entry = try_to_add(process, candidate, RATE_LOUD);
+    if (!entry && candidate->failure->sticky)
+        entry = try_to_add(process, candidate, RATE_DEAD_CONTEXT);
+    if (!entry && is_new_kind(process, candidate->kind))
+        entry = try_to_add(process, candidate, RATE_NEW_KIND);
+    return entry;
+}
+
+/* A repeat gets facts of its own where those of the earlier failure may not explain it. Else this is null. */
+static struct incident_entry *save_again(struct process *process, struct incident_entry *earlier,
+                                         struct candidate *candidate)
+{
+    const struct failure *failure = candidate->failure;
+    /* A caching allocator runs out, frees its cache and tries again, many times. Only the last time counts.
+     */
+    if (entry_has(earlier, INCIDENT_QUIET)) {
+        bool renews = failure->status.meaning == MEANING_NO_MEMORY && is_within_rate(process, RATE_RENEWAL);
+        return renews ? take_over(process, earlier, candidate) : NULL;
+    }
+    if (!failure->loud || !was_followed_by_work(earlier) || !failure_depends_on_circumstances(failure))
+        return NULL;
+    struct incident_entry *entry = try_to_add(process, candidate, RATE_RECURRENCE);
+    /* Further repeats belong to the new incident. */
+    if (entry && entry != earlier)
+        earlier->key = 0;
+    return entry;
+}
+
+/* A failure that cannot be saved may still be the one that ends the job. So the latest gets an entry, by
+ * which a reader finds its call in the log. */
+static void list_unsaved(struct process *process, struct candidate *candidate)
+{
+    const struct failure *failure = candidate->failure;
+    bool log_tells_all = failure->record.status && !failure->ignored.site;
+    if (!log_tells_all) {
+        process->file->dropped_incidents++;
+        return;
+    }
+    candidate->entry.flags |= INCIDENT_IN_LOG_ONLY;
+    candidate->entry.key = failure->record.tick;
+    FOR_EACH_INCIDENT(entry, process) {
+        if (entry_has(entry, INCIDENT_IN_LOG_ONLY) && entry_has(entry, INCIDENT_QUIET) == !failure->loud) {
+            process->file->dropped_incidents++;
+            occupy(process, entry, candidate);
+            return;
+        }
+    }
+    occupy(process, take_free_entry(process), candidate);
+}
+
+static enum admission admit(struct process *process, struct candidate *candidate, uint32_t *number)
+{
+    struct incident_entry *earlier = find_repeated(process, &candidate->entry);
+    struct incident_entry *added =
+        earlier ? save_again(process, earlier, candidate) : add_new(process, candidate);
+    if (added) {
+        *number = added->number;
+        return ADMITTED;
+    }
+    if (earlier) {
+        count_repeat(process, earlier, &candidate->entry);
+        *number = earlier->number;
+        return FOLDED;
+    }
+    list_unsaved(process, candidate);
+    *number = 0;
+    if (!candidate->failure->loud || process->told_of_refusals)
+        return REFUSED;
+    process->told_of_refusals = true;
+    return FIRST_REFUSED;
+}
+
+static struct incident_entry describe(const struct failure *failure)
+{
+    const struct function *function = failure->event->site->function;
+    struct incident_entry entry = {.count = 1};
+    if (!failure->findings)
+        entry.problem = function_problem(function, failure->call);
+    if (function_computes(function))
+        entry.flags |= INCIDENT_COMPUTES;
+    if (failure->loud)
+        return entry;
+    entry.flags |= INCIDENT_QUIET;
+    if (function->class == CLASS_ALLOCATE)
+        entry.flags |= INCIDENT_ALLOCATES;
+    if (function_computes(function) &&
+        autotuning_found_another_way(failure->record.shape, failure->line, entry.problem))
+        entry.flags |= INCIDENT_OTHER_ALGORITHM_WORKED;
+    return entry;
 }
 
 static void remove_saved(const struct process *process, uint32_t number)
 {
-    char *folder = number && process->folder[0] ? malloc(PATH_MAX) : NULL;
+    if (!number || !process->folder[0])
+        return;
+    char *folder = malloc(PATH_MAX);
     if (!folder)
         return;
     struct text path = text_over(folder, PATH_MAX);
@@ -231,72 +326,40 @@ static void remove_saved(const struct process *process, uint32_t number)
 enum admission incidents_admit(struct process *process, const struct failure *failure, uint32_t *number)
 {
     const struct function *function = failure->event->site->function;
-    uint64_t problem = failure->findings ? 0 : function_problem(function, failure->call);
-    bool is_autotuned = !failure->loud && function_computes(function) &&
-                        autotuning_found_another_way(failure->record.shape, failure->line, problem);
-    struct incident_entry wanted = {
-        .flags = (failure->loud ? 0 : INCIDENT_QUIET) |
-                 (function_computes(function) ? INCIDENT_COMPUTES : 0) |
-                 (is_autotuned ? INCIDENT_AUTOTUNED : 0),
-        .count = 1,
-        .key = fold_key(failure, problem),
-        .problem = problem,
-    };
-    enum admission admission = FOLDED;
-    uint32_t evicted = 0;
+    struct candidate candidate = {.failure = failure, .entry = describe(failure)};
 
     lock_take(&process->lock);
-    struct incident_entry *entry = find_repeated(process, &wanted);
-    bool renews = entry && is_stale(entry, failure) && is_within_rate(process, failure, RATE_RENEWAL);
-    if (entry && !renews) {
-        entry->count++;
-        clear_recovered(process, entry);
-        __atomic_and_fetch(&entry->flags, ~INCIDENT_OUTLIVED, __ATOMIC_RELAXED);
-        if (function_computes(function))
-            set_autotuned(entry, is_autotuned);
-    } else if (renews || (entry = find_failed_query(process, &wanted))) {
-        wanted.count += entry->count;
-        evicted = occupy(process, entry, &wanted);
-        admission = ADMITTED;
-    } else if (is_within_rate(process, failure, failure->loud ? RATE_LOUD : RATE_QUIET) &&
-               (entry = find_place(process, failure))) {
-        evicted = occupy(process, entry, &wanted);
-        process->file->dropped_incidents += evicted != 0;
-        admission = ADMITTED;
-    } else {
-        process->file->dropped_incidents++;
-        admission = failure->loud && !process->told_of_refusals ? FIRST_REFUSED : REFUSED;
-        process->told_of_refusals |= failure->loud;
-    }
-    process->last_was_refused = !entry;
-    __atomic_store_n(&process->has_fresh_incident, true, __ATOMIC_RELAXED);
-    *number = entry ? entry->number : 0;
+    candidate.kind = failure_kind(process, failure);
+    candidate.entry.key = failure_key(failure, candidate.kind, candidate.entry.problem);
+    enum admission admission = admit(process, &candidate, number);
     if (function->class == CLASS_CREATE)
         process->failed_creations[function->library] = *number;
     lock_release(&process->lock);
-    remove_saved(process, evicted);
+
+    remove_saved(process, candidate.evicted);
     return admission;
 }
 
 void incidents_mark_sticky(struct process *process, uint32_t number)
 {
     lock_take(&process->lock);
-    struct incident_entry *entry = find_number(process, number);
+    struct incident_entry *entry = entry_find(process, number);
     if (entry) {
-        /* Nothing recovers from a dead context, though a call may still be queued with success. */
-        set_recovered(process, entry);
-        __atomic_store_n(&entry->problem, 0, __ATOMIC_RELAXED);
-        __atomic_and_fetch(&entry->flags, ~(INCIDENT_RECOVERED | INCIDENT_QUIET), __ATOMIC_RELAXED);
+        /* A dead context may still accept the same call, but never does its work. */
+        observations_forget_problem(process, entry);
         __atomic_store_n(&process->sticky_incident, number, __ATOMIC_RELAXED);
+        observations_restart(process, entry);
+        entry_clear(entry, INCIDENT_QUIET | INCIDENT_ALLOCATES);
+        entry_set(entry, INCIDENT_DEAD_CONTEXT);
     }
     lock_release(&process->lock);
 }
 
 void incidents_mark_printed(struct process *process, uint32_t number)
 {
-    struct incident_entry *entry = find_number(process, number);
+    struct incident_entry *entry = entry_find(process, number);
     if (entry)
-        __atomic_or_fetch(&entry->flags, INCIDENT_PRINTED, __ATOMIC_RELAXED);
+        entry_set(entry, INCIDENT_PRINTED);
 }
 
 void incident_add_folder(struct text *path, const struct process *process, uint32_t number)

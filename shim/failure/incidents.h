@@ -1,10 +1,11 @@
-/* The table of a process's incidents: which failures fold into which, and which were recovered from. */
+/* The table of a process's incidents: which failures are saved, and which fold into an earlier one. */
 #ifndef SHIM_FAILURE_INCIDENTS_H
 #define SHIM_FAILURE_INCIDENTS_H
 
 #include "record/text.h"
 #include "shim/hooks/handler.h"
 #include "shim/recorder/process.h"
+#include "shim/thread.h"
 
 struct failure {
     const struct event *event;
@@ -21,7 +22,8 @@ struct failure {
     const char *findings;
     uint64_t key;
     bool is_unbound; /* the loader may be at work, so the driver must not be asked: see failure_of_binding */
-    bool found_nothing; /* it succeeded: see failure_of_search */
+    bool found_nothing;        /* it succeeded: see failure_of_search */
+    struct last_error ignored; /* the earlier call whose error this check returned: see left_over.h */
 };
 
 enum admission { ADMITTED, FOLDED, FIRST_REFUSED, REFUSED };
@@ -29,16 +31,9 @@ enum admission { ADMITTED, FOLDED, FIRST_REFUSED, REFUSED };
 /* Counts the failure into an incident that it repeats, or else gives it a new number. */
 enum admission incidents_admit(struct process *process, const struct failure *failure, uint32_t *number);
 
-/* Every later failure folds into this one, until the device is reset. */
+/* Every later failure folds into this one, until the job has a new context. */
 void incidents_mark_sticky(struct process *process, uint32_t number);
 void incidents_mark_printed(struct process *process, uint32_t number);
-
-/* A call that solves `problem` succeeded. Takes no lock. */
-void incidents_recover(struct process *process, uint64_t problem);
-/* For a computation that succeeded. It takes no lock. */
-void incidents_outlive(struct process *process);
-/* For a process that ends well. */
-void incidents_recover_autotuned(struct process *process);
 
 void incident_add_folder(struct text *path, const struct process *process, uint32_t number);
 

@@ -9,6 +9,7 @@
 #include "record/clock.h"
 #include "record/log/facts.h"
 #include "shim/bind/libraries.h"
+#include "shim/failure/left_over.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/host/io.h"
@@ -172,6 +173,7 @@ bool save_incident(struct process *process, const struct failure *failure, struc
     add_call(&facts, failure);
     text_add(&facts, failure->findings ? failure->findings : "");
     add_inner_failures(&facts, failure->event->site->function);
+    left_over_add_facts(&facts, failure);
     add_handle(&facts, process, failure->event);
     add_operands(&facts, failure, saved->addresses);
     if (failure->event->site->handler->add_facts)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "shim/evidence/driver.h"
+#include "shim/failure/observations.h"
 #include "shim/hooks/handler.h"
 #include "shim/hooks/shadow.h"
 #include "shim/recorder/ledger.h"
@@ -54,6 +55,10 @@ static void change_context(const struct event *event)
     int device;
     if (!event->status && driver_current_device(&device))
         this_thread.device = (int16_t)device;
+    struct process *process = process_current();
+    bool made_one = !event->status && event->site->function->class == CLASS_CONTEXT;
+    if (process && made_one)
+        observe_new_context(process);
 }
 
 static void note_peer_access(const struct event *event)
@@ -70,7 +75,7 @@ static void reset_device(const struct event *event)
                                                       : this_thread.device);
     struct process *process = process_current();
     if (process)
-        __atomic_store_n(&process->sticky_incident, 0, __ATOMIC_RELAXED);
+        observe_new_context(process);
 }
 
 const struct handler plain_handler = {0};

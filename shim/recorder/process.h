@@ -16,12 +16,28 @@
 #define WATCH_BUCKETS 4096
 #define FIRST_SLOTS 4
 
-enum rate { RATE_QUIET, RATE_LOUD, RATE_RENEWAL, RATE_COUNT };
+enum rate {
+    RATE_QUIET,
+    RATE_LOUD,
+    RATE_NEW_KIND,
+    RATE_DEAD_CONTEXT,
+    RATE_RECURRENCE,
+    RATE_RENEWAL,
+    RATE_COUNT
+};
+
+/* What is kept in memory beside an entry in the table of incidents. */
+struct incident_origin {
+    uint64_t kind;          /* see failure_kind */
+    _Atomic uint64_t bytes; /* that an allocation asked for */
+    _Atomic uint32_t thread;
+    _Atomic int device;
+};
 
 struct process {
     struct process_header *file;
-    uint32_t watching;       /* incidents that a success could recover */
-    bool has_fresh_incident; /* no computation has succeeded since the latest failure */
+    uint32_t watching;      /* not 0 while a success may have to be noted in some incident's entry */
+    uint32_t counting_work; /* incidents whose count of later kernels is not yet full */
 
     /* Guards the slots, the journal, the ledger, the graphs and the incident table. Held only briefly. */
     struct lock lock __attribute__((aligned(64)));
@@ -40,7 +56,6 @@ struct process {
     uint32_t sticky_incident;
     uint32_t failed_creations[LIBRARY_KIND_COUNT];
     int64_t next_admission[RATE_COUNT]; /* once incidents come in a flood */
-    bool last_was_refused;
     bool told_of_refusals;
     _Atomic bool exiting;
     int captures;
@@ -59,6 +74,7 @@ struct process {
     uint64_t wrong_shapes[8];          /* the same */
     uint32_t shape_checks[SHAPES_CAPACITY];
 
+    struct incident_origin incident_origins[INCIDENTS_CAPACITY];
     uint8_t watched[WATCH_BUCKETS];
     uint64_t shape_index[1 << SHAPE_INDEX_BITS];
     uint64_t shape_solves[SHAPES_CAPACITY];

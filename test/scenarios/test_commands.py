@@ -162,7 +162,7 @@ def test_killing_run_kills_the_job(site):
 @pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGSEGV, signal.SIGKILL], ids=lambda s: s.name)
 def test_run_says_what_it_knows_after_a_signal(site, number):
     outcome = site.run(
-        simulated(supervised(program(f"steps start allocate=99999 gemm raise={number.value}")))
+        simulated(supervised(program(f"steps start gemm allocate=99999 raise={number.value}")))
     )
     assert outcome.status == 128 + number
     assert all(word in outcome.stderr for word in (number.name, SGEMM, "out-of-memory"))

@@ -67,19 +67,11 @@ def test_preceding_errors_include_those_that_the_job_cleared(steps, site):
     assert [(call["api"], call["status"]) for call in copy["preceding"]] == [*cleared, (SGEMM, 7)]
 
 
-def test_an_allocation_that_succeeds_later_is_recovered(steps, site):
-    outcome = steps("start allocate=99999 allocate=1 exit=1")
-    (incident,) = site.incidents("--all")
-    assert (incident["cause"], incident["quiet"], incident["recovered"]) == ("out-of-memory", True, True)
-    assert site.incidents() == []
-    assert outcome.stderr == ""
-
-
 @pytest.mark.parametrize(("status", "printed"), [(0, False), (3, True)])
 def test_a_quiet_failure_is_printed_only_after_a_failed_exit(steps, site, status, printed):
     outcome = steps(f"start allocate=99999 exit={status}")
-    (incident,) = site.incidents()
-    assert (incident["quiet"], incident["recovered"]) == (True, False)
+    (incident,) = site.incidents("--all")
+    assert (incident["quiet"], incident["recovered"]) == (True, not printed)
     assert ("out-of-memory" in outcome.stderr) == printed
     assert bool(outcome.stderr) == printed
 
@@ -98,14 +90,17 @@ def test_a_destructor_that_fails_during_exit_raises_no_alarm(steps, site):
 
 
 def test_memory_that_runs_out_again_is_judged_from_the_new_facts(steps, site):
-    steps("start allocate=600 gemm allocate=1 allocate=600 allocate=600", "--memory 1G --fail cudaMalloc:2@4")
+    steps(
+        "start allocate=600 gemm allocate=1 allocate=600 allocate=600 exit=1",
+        "--memory 1G --fail cudaMalloc:2@4",
+    )
     (incident,) = site.incidents("--all")
     assert (incident["count"], incident["recovered"], incident["cause"]) == (2, False, "out-of-memory")
     assert incident["call"]["seq"] == site.log("--failed")[-1]["seq"]
 
 
 def test_loud_incidents_come_before_quiet_ones(steps, site):
-    steps("start allocate=99999 bad-gemm=4")
+    steps("start allocate=99999 bad-gemm=4 exit=1")
     assert [incident["quiet"] for incident in site.incidents()] == [False, True]
 
 

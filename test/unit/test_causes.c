@@ -11,6 +11,8 @@
 #define SGEMM "cublasSgemm_v2 libcublas.so.12 gemm m=8 n=8 k=8"
 #define CONV "cudnnConvolutionForward libcudnn.so.9 conv x=1x4x16x16 w=4x4x3x3 "
 #define HEALTHY "context.health 0\ngpu.capability 80\ngpu.free 8000000000\ngpu.total 16000000000\n"
+#define REPLAYED(outcome) \
+    "replay.outcome " outcome "\nreplay.library libcublas.so.12\nreplay.status 13\nreplay.free 8000000000\n"
 #define A_IS(memory) "operand.address[0] 1048576\noperand.memory[0] " memory "\n"
 
 #define BLOCK (UINT64_C(1) << 40)
@@ -39,6 +41,14 @@ static const struct stored_case {
 } cases[] = {
     {"an operand points to nothing", "bad-argument likely culprit", "operand-wild", SGEMM, CUBLAS_FAILED,
      .facts = A_IS("nothing")},
+    {"no change cures a replayed call", "library-failure likely culprit", "replay-failed", SGEMM,
+     CUBLAS_FAILED, .facts = REPLAYED("failed")},
+    {"a replay gives wrong numbers", "wrong-result confirmed culprit", "replay-failed", SGEMM, 0,
+     .facts = REPLAYED("wrong-result")},
+    {"a replay of a call that was invalid is not run", "bad-argument confirmed culprit", NULL, SGEMM, 0,
+     .facts = "reference.outcome invalid\nreplay.outcome not-run\n"},
+    {"a replay does not meet the limit that a rule suspected", "unknown possible unknown", "replay-worked",
+     SGEMM " batch=100000", CUBLAS_NOT_SUPPORTED, .facts = "call saved\n" REPLAYED("worked")},
     {"an operand is on another GPU", "wrong-device likely culprit", "operand-device", SGEMM, CUBLAS_FAILED,
      .facts = A_IS("device") "operand.device[0] 1\npeer_access 0\n"},
     {"an operand is a slice of a null buffer", "null-pointer likely culprit", "operand-null", SGEMM,

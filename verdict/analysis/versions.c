@@ -174,20 +174,6 @@ static void add_duplicates(struct notes *notes, const struct log *log)
 
 void versions_caveats(struct notes *notes, const struct log *log)
 {
-    const struct process_header *header = &log->header;
-    const struct {
-        uint64_t count;
-        const char *id, *text;
-    } losses[] = {
-        {header->dropped_incidents, "incidents-dropped", "failures have no saved incident, for lack of room"},
-        {header->dropped_allocations, "allocations-dropped", "allocations did not fit the ledger"},
-        {header->unsaved_threads, "threads-unsaved", "threads could not be given a log file"},
-        {header->unwrapped_functions, "functions-unwrapped",
-         "look-ups of CUDA functions could not be intercepted"},
-    };
     add_blind_spots(notes, log);
     add_duplicates(notes, log);
-    for (size_t i = 0; i < COUNT_OF(losses); i++)
-        if (losses[i].count)
-            note_add(notes, losses[i].id, "%" PRIu64 " %s", losses[i].count, losses[i].text);
 }

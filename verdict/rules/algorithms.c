@@ -122,7 +122,7 @@ static void cite_failed_search(const struct triage *triage)
 {
     if (!is_backend_call(triage) || triage->incident->state.count <= 1)
         return;
-    if (triage->incident->state.flags & INCIDENT_RECOVERED)
+    if (triage->verdict->fate == FATE_RECOVERED)
         return;
     triage->verdict->headline = "none of the cuDNN engines that were tried would do this convolution";
     BECAUSE(triage, "every-attempt-refused", "all %" PRIu64 " attempts at this shape were refused",

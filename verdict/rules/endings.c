@@ -23,6 +23,7 @@ static bool cudnn_is_in_parts(const struct log *log)
     return true;
 }
 
+/* cuDNN loads its parts on first use, and aborts if it cannot. */
 static bool aborted_for_a_part(const struct triage *triage)
 {
     const char *missing = fact_text(triage->facts, FACT_CUDNN_MISSING);
@@ -34,17 +35,20 @@ static bool aborted_for_a_part(const struct triage *triage)
     return conclude(triage, CAUSE_MISSING_SUBLIBRARY, BLAME_CULPRIT, LIKELY);
 }
 
-/* The CPU faults on GPU memory. */
+static bool is_on_cpu_side(const struct copy *copy, enum operand operand)
+{
+    return copy->kind == COPY_H2H || copy->kind == (operand == OPERAND_A ? COPY_H2D : COPY_D2H);
+}
+
+/* A copy's direction is the wrong way round, so the CPU faults on GPU memory. */
 static bool cpu_touched_gpu_memory(const struct triage *triage)
 {
     if (triage->model->kind != CALL_COPY || fact_value(triage->facts, FACT_SIGNAL) != SIGSEGV)
         return false;
-    int64_t kind = triage->model->copy.kind;
     for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
         const struct ledger_entry *block =
             ledger_place(triage->log, triage->call->record.operands[operand], triage->call->seq);
-        if ((kind != COPY_H2H && kind != (operand == OPERAND_A ? COPY_H2D : COPY_D2H)) || !block ||
-            block->kind != MEMORY_DEVICE)
+        if (!is_on_cpu_side(&triage->model->copy, operand) || !block || block->kind != MEMORY_DEVICE)
             continue;
         BECAUSE(triage, "operand-on-gpu",
                 "%s is GPU memory, but the copy's direction says that it is the CPU's",
@@ -58,8 +62,11 @@ static void tell_hang(const struct triage *triage, int64_t waited)
 {
     struct verdict *verdict = triage->verdict;
     verdict->headline = "a GPU call has not returned yet";
-    BECAUSE(triage, "still-waiting", "the process is alive, and has been in this call for %" PRId64 " s",
-            waited);
+    if (waited)
+        BECAUSE(triage, "still-waiting", "the process is alive, and has been in this call for %" PRId64 " s",
+                waited);
+    else
+        BECAUSE(triage, "still-waiting", "the process was in this call when its log was copied");
     if (waits_for_gpu(triage))
         BECAUSE(
             triage, "waits-for-gpu",
@@ -71,30 +78,56 @@ static void tell_hang(const struct triage *triage, int64_t waited)
         "see whether nvidia-smi still answers; in a job of many processes, look for one that has failed");
 }
 
-static void tell_death(const struct triage *triage, int64_t signal)
+#define ENDED_IN_A_CALL "the process ended in the middle of a GPU call"
+#define ENDED_FROM_INSIDE "it, or another thread, ended the process"
+#define STOPPED_FROM_OUTSIDE "the process was stopped from outside, perhaps because the call hung"
+#define READ_LAST_LINES "read the job's own last lines: a library that aborts says why there"
+
+struct death {
+    const char *headline, *why;
+    const char *advice_id, *advice;
+};
+
+static const struct death crash = {
+    "the process crashed in the middle of a GPU call", ENDED_FROM_INSIDE, "check-host-pointers",
+    "check what the CPU reads for this call: its handle, descriptors, alpha and beta, and any CPU buffer"};
+static const struct death aborted = {"the process aborted in the middle of a GPU call", ENDED_FROM_INSIDE,
+                                     "read-last-words", READ_LAST_LINES};
+static const struct death killed = {
+    ENDED_IN_A_CALL, STOPPED_FROM_OUTSIDE, "check-limits",
+    "see whether a time limit or a lack of CPU memory ended it: the scheduler's log or dmesg says so"};
+static const struct death stopped = {ENDED_IN_A_CALL, STOPPED_FROM_OUTSIDE, "read-last-words",
+                                     READ_LAST_LINES};
+static const struct death unwitnessed = {ENDED_IN_A_CALL,
+                                         "the process crashed or was killed in it, or the call hung",
+                                         "read-last-words", READ_LAST_LINES};
+
+static const struct death *death_by(int64_t signal)
 {
-    struct verdict *verdict = triage->verdict;
-    bool crashed = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
-    verdict->headline = crashed             ? "the process crashed in the middle of a GPU call"
-                        : signal == SIGABRT ? "the process aborted in the middle of a GPU call"
-                                            : "the process ended in the middle of a GPU call";
-    BECAUSE(triage, "never-returned", "the call never returned: %s",
-            crashed || signal == SIGABRT ? "it, or another thread, ended the process"
-            : signal > 0 ? "the process was stopped from outside, perhaps because the call hung"
-                         : "the process crashed or was killed in it, or the call hung");
-    if (crashed)
-        note_add(
-            &verdict->advice, "check-host-pointers",
-            "check what the CPU reads for this call: its handle, descriptors, alpha and beta, and any CPU buffer");
-    else if (signal == SIGKILL)
-        note_add(
-            &verdict->advice, "check-limits",
-            "see whether a time limit or a lack of CPU memory ended it: the scheduler's log or dmesg says so");
-    else
-        note_add(&verdict->advice, "read-last-words",
-                 "read the job's own last lines: a library that aborts says why there");
+    switch (signal) {
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+        return &crash;
+    case SIGABRT:
+        return &aborted;
+    case SIGKILL:
+        return &killed;
+    default:
+        return signal > 0 ? &stopped : &unwitnessed;
+    }
 }
 
+static void tell_death(const struct triage *triage, int64_t signal)
+{
+    const struct death *death = death_by(signal);
+    triage->verdict->headline = death->headline;
+    BECAUSE(triage, "never-returned", "the call never returned: %s", death->why);
+    note_add(&triage->verdict->advice, death->advice_id, "%s", death->advice);
+}
+
+/* The call has no status: the process ended in it, or is still waiting for it. */
 bool rule_never_returned(const struct triage *triage)
 {
     if (call_returned(triage->call))

@@ -1,9 +1,16 @@
-/* What `cutriage replay` found, weighed against the verdict that the job's own facts gave. */
+/* An incident that was replayed. The facts of `cutriage replay` are weighed against what the job's own facts
+ * give, and the verdict is drawn once, from both. */
 #include <string.h>
 
 #include "verdict/rules/rules.h"
 
 #define AMPLE_MEMORY (256 * MIB)
+
+struct conclusion {
+    enum cause cause;
+    enum blame role;
+    enum confidence confidence;
+};
 
 /* A change that makes a refused call work names the limit. The first that did so wins, since the later ones
  * disturb more: a new type brings another entry point, and smaller sizes cure any lack of workspace. */
@@ -24,18 +31,27 @@ static const struct cure {
     {"type", CAUSE_TYPE_UNSUPPORTED, false},
 };
 
+/* Empty for a fact that is missing. */
 static const char *text_of(const struct triage *triage, enum fact fact, int index)
 {
     const char *text = fact_text_at(triage->facts, fact, index);
     return text ? text : "";
 }
 
+/* What an experiment changed; null past the last. An earlier replay may have left more lines than this one.
+ */
+static const char *change_at(const struct triage *triage, int index)
+{
+    if (index >= fact_value(triage->facts, FACT_REPLAY_CHANGES))
+        return NULL;
+    return fact_text_at(triage->facts, FACT_REPLAY_CHANGE, index);
+}
+
 /* -1 if no experiment changed it. */
 static int experiment(const struct triage *triage, const char *change)
 {
-    for (int i = 0;
-         i < fact_value(triage->facts, FACT_REPLAY_CHANGES) && *text_of(triage, FACT_REPLAY_CHANGE, i); i++)
-        if (fact_is_at(triage->facts, FACT_REPLAY_CHANGE, i, change))
+    for (int i = 0; change_at(triage, i); i++)
+        if (strcmp(change_at(triage, i), change) == 0)
             return i;
     return -1;
 }
@@ -61,6 +77,12 @@ static bool ended(const struct triage *triage, const char *outcome)
     return fact_is(triage->facts, FACT_REPLAY_OUTCOME, outcome);
 }
 
+static bool replay_was_refused(const struct triage *triage)
+{
+    enum meaning meaning = replay_status(triage).meaning;
+    return ended(triage, "failed") && (meaning == MEANING_NOT_SUPPORTED || meaning == MEANING_BAD_VALUE);
+}
+
 /* A replay is also judged for itself, as an incident that no job saved. */
 static bool has_no_job(const struct triage *triage)
 {
@@ -76,54 +98,30 @@ static bool was_reproduced(const struct triage *triage)
     return ended(triage, "failed") && strcmp(replay_status(triage).name, triage->status.name) == 0;
 }
 
-static bool is_class(const struct triage *triage, const char *class)
+static bool is_of_class(enum cause cause, const char *class)
 {
-    return strcmp(cause_class(triage->verdict->cause), class) == 0;
+    return strcmp(cause_class(cause), class) == 0;
 }
 
-/* The evidence for a cause that an experiment has overruled would only mislead. */
-static void overrule(const struct triage *triage, enum cause cause, enum blame role,
-                     enum confidence confidence)
+/* An experiment that points to the same cause as a rule cannot make it less sure. */
+static struct conclusion shown(struct conclusion own, enum cause cause, enum confidence confidence)
 {
-    struct verdict *verdict = triage->verdict;
-    if (cause == verdict->cause && verdict->confidence > confidence)
-        return;
-    if (cause != verdict->cause) {
-        verdict->evidence.count = verdict->suspect_count = 0;
-        verdict->headline = NULL;
-    }
-    conclude(triage, cause, role, confidence);
+    if (cause == own.cause && own.confidence > confidence)
+        return own;
+    return (struct conclusion){cause, BLAME_CULPRIT, confidence};
 }
 
-static void cite_outcome(const struct triage *triage, const char *id, const char *opening)
+/* A library's limits are the same in every process, so one that a fresh process does not meet is none. */
+static struct conclusion after_success(const struct triage *triage, struct conclusion own)
 {
-    const char *difference = text_of(triage, FACT_REPLAY_DIFFERENCE, 0);
-    BECAUSE(triage, id, "%s%s%s%s%s", opening, ended(triage, "worked") ? "" : ": ",
-            ended(triage, "worked") ? "" : text_of(triage, FACT_REPLAY_DETAIL, 0),
-            *difference ? "; but " : "", difference);
-}
-
-/* The library's limits are the same in every process, so one that a fresh process does not meet is none. */
-static void soften(const struct triage *triage)
-{
-    struct verdict *verdict = triage->verdict;
-    bool is_alike = !*text_of(triage, FACT_REPLAY_DIFFERENCE, 0);
-    if (is_alike && verdict->confidence != CONFIRMED && verdict->role != BLAME_VICTIM) {
-        if (is_class(triage, "unsupported-config"))
-            overrule(triage, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
-        else if (is_class(triage, "driver"))
-            verdict->confidence = POSSIBLE;
-    }
-    cite_outcome(triage, "replay-worked",
-                 fact_is(triage->facts, FACT_REPLAY_DATA, "job")
-                     ? "the same call worked in a fresh process, on the job's operands"
-                     : "the same call worked in a fresh process, on generated operands");
-}
-
-static bool replay_was_refused(const struct triage *triage)
-{
-    enum meaning meaning = replay_status(triage).meaning;
-    return ended(triage, "failed") && (meaning == MEANING_NOT_SUPPORTED || meaning == MEANING_BAD_VALUE);
+    bool was_alike = !*text_of(triage, FACT_REPLAY_DIFFERENCE, 0);
+    if (!was_alike || own.confidence == CONFIRMED || own.role == BLAME_VICTIM)
+        return own;
+    if (is_of_class(own.cause, "unsupported-config"))
+        return (struct conclusion){CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE};
+    if (is_of_class(own.cause, "driver"))
+        return (struct conclusion){own.cause, own.role, POSSIBLE};
+    return own;
 }
 
 static bool applies(const struct triage *triage, const struct cure *cure)
@@ -140,106 +138,158 @@ static bool applies(const struct triage *triage, const struct cure *cure)
     return worked(triage, cure->change) && (cure->explains_any_failure || replay_was_refused(triage));
 }
 
-static bool follow_cure(const struct triage *triage)
+static enum confidence confidence_in_cure(const struct triage *triage, const struct cure *cure)
 {
-    for (const struct cure *cure = cures; cure < cures + COUNT_OF(cures); cure++) {
-        if (!applies(triage, cure))
-            continue;
-        /* Smaller sizes change several things at once, so that cure needs a boundary to be sure. */
-        bool is_sure = cure->cause != CAUSE_SIZE_LIMIT || *text_of(triage, FACT_REPLAY_BOUNDARY, 0);
-        bool is_limit = cure->cause == CAUSE_SIZE_LIMIT || cure->cause == CAUSE_BATCH_LIMIT;
-        is_sure &= !is_limit || fact_value(triage->facts, FACT_REPLAY_MONOTONIC) != 0;
-        overrule(triage, cure->cause, BLAME_CULPRIT, is_sure ? CONFIRMED : LIKELY);
-        return true;
-    }
-    return false;
+    /* Smaller sizes change several things at once, so that cure needs a boundary to be sure. */
+    if (cure->cause == CAUSE_SIZE_LIMIT && !*text_of(triage, FACT_REPLAY_BOUNDARY, 0))
+        return LIKELY;
+    bool is_limit = cure->cause == CAUSE_SIZE_LIMIT || cure->cause == CAUSE_BATCH_LIMIT;
+    if (is_limit && fact_value(triage->facts, FACT_REPLAY_MONOTONIC) == 0)
+        return LIKELY;
+    return CONFIRMED;
 }
 
-/* The experiments show that the library fails, but a rule may know why. */
-static void blame_library(const struct triage *triage)
+/* No change cures it. That points to the library, unless a rule knows why it fails, or memory was short. */
+static struct conclusion with_no_cure(const struct triage *triage, struct conclusion own)
 {
-    bool has_reason = is_class(triage, "driver") && triage->verdict->cause != CAUSE_LIBRARY_FAILURE;
-    if (has_reason || (fact_value(triage->facts, FACT_REPLAY_FREE) < AMPLE_MEMORY) ||
-        replay_status(triage).meaning == MEANING_NO_MEMORY)
-        return;
+    bool has_reason = is_of_class(own.cause, "driver") && own.cause != CAUSE_LIBRARY_FAILURE;
+    bool memory_was_short = fact_value(triage->facts, FACT_REPLAY_FREE) < AMPLE_MEMORY ||
+                            replay_status(triage).meaning == MEANING_NO_MEMORY;
+    if (has_reason || memory_was_short)
+        return own;
+    /* A library that does other calls may have a reason of its own to refuse this one. */
     if (replay_was_refused(triage) && !failed(triage, "control") && !worked(triage, "entry-point"))
-        return;
-    bool is_shown = worked(triage, "control") && cpu_computed_call(triage) && !replay_was_refused(triage) &&
-                    !ended(triage, "hung");
-    overrule(triage, CAUSE_LIBRARY_FAILURE, BLAME_CULPRIT, is_shown ? CONFIRMED : LIKELY);
+        return own;
+    bool is_proved = worked(triage, "control") && cpu_computed_call(triage) && !replay_was_refused(triage) &&
+                     !ended(triage, "hung");
+    return shown(own, CAUSE_LIBRARY_FAILURE, is_proved ? CONFIRMED : LIKELY);
 }
 
-static void firm_up(const struct triage *triage)
+static struct conclusion after_same_failure(const struct triage *triage, struct conclusion own)
 {
-    const struct verdict *verdict = triage->verdict;
-    /* A refusal that a rule has proved is as it was, whichever change gets round it. */
-    bool is_settled = verdict->confidence == CONFIRMED && verdict->role == BLAME_CULPRIT;
-    if (ended(triage, "wrong-result"))
-        overrule(triage, CAUSE_WRONG_RESULT, BLAME_CULPRIT,
-                 fact_value(triage->facts, FACT_REPLAY_ESTIMATED) == 1 ? LIKELY : CONFIRMED);
-    else if (!is_settled && !worked(triage, "nothing") && !follow_cure(triage))
-        blame_library(triage);
+    if (ended(triage, "wrong-result")) {
+        bool bound_was_estimated = fact_value(triage->facts, FACT_REPLAY_ESTIMATED) == 1;
+        return shown(own, CAUSE_WRONG_RESULT, bound_was_estimated ? LIKELY : CONFIRMED);
+    }
+    /* A refusal that a rule has proved stands, whichever change gets round it. */
+    if (own.confidence == CONFIRMED && own.role == BLAME_CULPRIT)
+        return own;
+    /* If the call sometimes works unchanged, no change can be called its cure. */
+    if (worked(triage, "nothing"))
+        return own;
+    for (const struct cure *cure = cures; cure < cures + COUNT_OF(cures); cure++)
+        if (applies(triage, cure))
+            return shown(own, cure->cause, confidence_in_cure(triage, cure));
+    return with_no_cure(triage, own);
+}
+
+static struct conclusion weigh(const struct triage *triage, struct conclusion own)
+{
+    if (ended(triage, "not-run"))
+        return own;
+    if (ended(triage, "worked"))
+        return after_success(triage, own);
+    return was_reproduced(triage) ? after_same_failure(triage, own) : own;
+}
+
+static void cite_outcome(const struct triage *triage, const char *id, const char *opening)
+{
+    char buffer[NOTE_SIZE];
+    struct text text = TEXT_OVER(buffer);
+    text_add(&text, opening);
+    if (!ended(triage, "worked"))
+        text_printf(&text, ": %s", text_of(triage, FACT_REPLAY_DETAIL, 0));
+    const char *difference = text_of(triage, FACT_REPLAY_DIFFERENCE, 0);
+    if (*difference)
+        text_printf(&text, "; but %s", difference);
+    BECAUSE(triage, id, "%s", buffer);
+}
+
+/* The changes with which it worked, or those with which it did not. */
+static void cite_changes(const struct triage *triage, bool cured, const char *id, const char *opening)
+{
+    char buffer[NOTE_SIZE];
+    struct text list = TEXT_OVER(buffer);
+    const char *change;
+    for (int i = 0; (change = change_at(triage, i)); i++) {
+        bool changes_the_call = strcmp(change, "control") != 0 && strcmp(change, "nothing") != 0;
+        if (changes_the_call && worked(triage, change) == cured)
+            text_printf(&list, "%s%s", list.length ? "; " : "", text_of(triage, FACT_REPLAY_CHANGE_TEXT, i));
+    }
+    if (list.length)
+        BECAUSE(triage, id, "%s %s", opening, buffer);
 }
 
 static void cite_experiments(const struct triage *triage)
 {
-    char buffers[2][NOTE_SIZE];
-    struct text works = TEXT_OVER(buffers[0]), fails = TEXT_OVER(buffers[1]);
-    const char *change;
-    for (int i = 0; i < fact_value(triage->facts, FACT_REPLAY_CHANGES) &&
-                    *(change = text_of(triage, FACT_REPLAY_CHANGE, i));
-         i++) {
-        struct text *list = worked(triage, change) ? &works : &fails;
-        if (strcmp(change, "control") != 0 && strcmp(change, "nothing") != 0)
-            text_printf(list, "%s%s", list->length ? "; " : "", text_of(triage, FACT_REPLAY_CHANGE_TEXT, i));
-    }
     if (worked(triage, "nothing"))
         BECAUSE(triage, "replay-intermittent", "it worked when it was repeated unchanged");
     if (failed(triage, "control"))
         BECAUSE(triage, "replay-control-failed", "a small, ordinary call to the same library fails too");
-    if (works.length)
-        BECAUSE(triage, "replay-cures", "it works %s", works.data);
-    if (fails.length)
-        BECAUSE(triage, "replay-no-cure", "it still fails %s", fails.data);
+    cite_changes(triage, true, "replay-cures", "it works");
+    cite_changes(triage, false, "replay-no-cure", "it still fails");
     const char *size = text_of(triage, FACT_REPLAY_BOUNDARY, 0);
+    bool is_irregular = fact_value(triage->facts, FACT_REPLAY_MONOTONIC) == 0;
     if (*size)
         BECAUSE(triage, "replay-boundary", "it works at %s=%" PRId64 " and fails at %s=%" PRId64 "%s", size,
                 fact_value(triage->facts, FACT_REPLAY_BOUNDARY_WORKS), size,
                 fact_value(triage->facts, FACT_REPLAY_BOUNDARY_FAILS),
-                fact_value(triage->facts, FACT_REPLAY_MONOTONIC) == 0 ? ", but the failure is not monotonic"
-                                                                      : "");
+                is_irregular ? ", but the failure is not monotonic" : "");
 }
 
-/* The rules for a call that never returned, or that met a dead context, assume a job's earlier work. */
-static void forget_the_job(const struct triage *triage)
+static void cite_replay(const struct triage *triage)
 {
-    bool is_invalid = fact_is(triage->facts, FACT_REFERENCE_OUTCOME, "invalid");
-    if (!is_invalid && call_returned(triage->call) && triage->status.meaning != MEANING_SUCCESS &&
-        triage->verdict->role != BLAME_VICTIM && triage->verdict->cause != CAUSE_UNKNOWN)
-        return;
-    *triage->verdict = (struct verdict){0};
-    if (is_invalid)
-        conclude(triage, rule_broken_argument_rule(triage) ? triage->verdict->cause : CAUSE_BAD_ARGUMENT,
-                 BLAME_CULPRIT, CONFIRMED);
-}
-
-void weigh_replay(const struct triage *triage)
-{
-    if (!fact_text(triage->facts, FACT_REPLAY_OUTCOME))
-        return;
-    if (has_no_job(triage))
-        forget_the_job(triage);
     if (ended(triage, "not-run"))
         return;
     if (ended(triage, "worked")) {
-        soften(triage);
-    } else if (!was_reproduced(triage)) {
-        cite_outcome(triage, "replay-differed", "in a fresh process the call failed in another way");
-    } else {
-        firm_up(triage);
-        cite_outcome(triage, "replay-failed",
-                     has_no_job(triage) ? "it failed in a fresh process"
-                                        : "it failed alike in a fresh process");
-        cite_experiments(triage);
+        cite_outcome(triage, "replay-worked",
+                     fact_is(triage->facts, FACT_REPLAY_DATA, "job")
+                         ? "the same call worked in a fresh process, on the job's operands"
+                         : "the same call worked in a fresh process, on generated operands");
+        return;
     }
+    if (!was_reproduced(triage)) {
+        cite_outcome(triage, "replay-differed", "in a fresh process the call failed in another way");
+        return;
+    }
+    cite_outcome(triage, "replay-failed",
+                 has_no_job(triage) ? "it failed in a fresh process" : "it failed alike in a fresh process");
+    cite_experiments(triage);
+}
+
+/* What the rules say of a call that was only ever made in a replay. */
+static void diagnose_lone_call(const struct triage *triage, struct verdict *own)
+{
+    if (fact_is(triage->facts, FACT_REFERENCE_OUTCOME, "invalid")) {
+        *own = (struct verdict){0};
+        struct triage lone = *triage;
+        lone.verdict = own;
+        enum cause cause = CAUSE_BAD_ARGUMENT;
+        if (rule_broken_argument_rule(&lone))
+            cause = own->cause;
+        conclude(&lone, cause, BLAME_CULPRIT, CONFIRMED);
+        return;
+    }
+    diagnose(triage->incident, own);
+    /* The rules for a call that never returned, or that met a dead context, assume a job's earlier work. */
+    bool was_refused_outright = call_returned(triage->call) && triage->status.meaning != MEANING_SUCCESS;
+    if (!was_refused_outright || own->role == BLAME_VICTIM || own->cause == CAUSE_UNKNOWN)
+        *own = (struct verdict){0};
+}
+
+bool conclude_from_replay(const struct triage *triage)
+{
+    if (!fact_text(triage->facts, FACT_REPLAY_OUTCOME))
+        return false;
+    struct verdict own;
+    if (has_no_job(triage))
+        diagnose_lone_call(triage, &own);
+    else
+        diagnose(triage->incident, &own);
+    struct conclusion conclusion = weigh(triage, (struct conclusion){own.cause, own.role, own.confidence});
+    /* The reasons for a cause that an experiment has overruled would only mislead. */
+    if (conclusion.cause == own.cause)
+        adopt_reasons(triage, &own);
+    cite_replay(triage);
+    return conclude(triage, conclusion.cause, conclusion.role, conclusion.confidence);
 }

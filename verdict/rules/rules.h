@@ -93,8 +93,13 @@ void add_installation_leads(const struct triage *triage);
 void add_hardware_leads(const struct triage *triage);
 void add_ignored_errors(const struct triage *triage);
 
-/* Firms up or softens what the rules gave, by what a replay found. */
-void weigh_replay(const struct triage *triage);
+/* What the rules alone make of an incident, with no regard to a replay: for a rule that builds on that. */
+void diagnose(const struct incident *incident, struct verdict *verdict);
+/* Takes over its headline, evidence, suspects and advice, for a rule that concludes the same cause. */
+void adopt_reasons(const struct triage *triage, const struct verdict *other);
+/* Stands in for the rules where there are facts from a replay. False if there are none. */
+bool conclude_from_replay(const struct triage *triage);
+
 /* What the facts speak against, whatever the verdict. */
 void add_ruled_out(const struct triage *triage);
 /* For an unknown cause: which facts are missing. */

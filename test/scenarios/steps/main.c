@@ -35,6 +35,8 @@ int main(int argc, char **argv)
             step = find_step(hazard_steps, name);
         if (!step)
             step = find_step(host_steps, name);
+        if (!step)
+            step = find_step(sequel_steps, name);
         if (!step) {
             fprintf(stderr, "steps: no step is called '%s'\n", name);
             return EX_USAGE;

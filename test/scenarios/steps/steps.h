@@ -13,6 +13,7 @@ extern const struct step cuda_steps[];
 extern const struct step process_steps[];
 extern const struct step hazard_steps[];
 extern const struct step host_steps[];
+extern const struct step sequel_steps[];
 
 /* Drops the coming steps, up to and with the next of that name. */
 void skip_past(const char *name);
