@@ -65,7 +65,11 @@ static int import(int count, char **arguments)
     for (int i = optind; i < count; i++)
         unread += !read_file(&reading, arguments[i]);
     if (unread < count - optind) {
-        (as_json ? import_print_json : import_print_text)(&reading);
+        formats_finish(&reading);
+        if (as_json)
+            import_print_json(&reading);
+        else
+            import_print_text(&reading);
     }
     return unread ? EXIT_BAD_INPUT : EXIT_DONE;
 }
@@ -74,10 +78,11 @@ const struct command import_command = {
     .name = "import",
     .summary = "find shapes and leads in pasted error text",
     .help = "Usage: cutriage import FILE... [--gpu NAME] [--cuda VERSION] [--json]\n\n"
-            "For when only the error text is left. Reads the messages of TensorFlow, PyTorch, JAX,\n"
-            "PaddlePaddle, darknet, ONNX Runtime, CuPy and llama.cpp, in any encoding and as they\n"
-            "were pasted, or a whole log or notebook. A FILE of - is the input. Add the output of\n"
-            "nvidia-smi and `pip list` if you have it: all the files are read as one story.\n\n"
+            "For when only the error text is left. Reads the errors of frameworks and of any program\n"
+            "that prints a CUDA status; kernels' assertions, backtraces, dmesg and compute-sanitizer;\n"
+            "and the logs of cuBLAS, cuBLASLt and cuDNN. Give the text as it was pasted, or a whole\n"
+            "log or notebook. A FILE of - is the input. Add the output of nvidia-smi and `pip list`\n"
+            "if you have it: all the files are read as one text.\n\n"
             "  --gpu NAME       the GPU, as \"RTX 3060\" or sm_86\n"
             "  --cuda VERSION   the CUDA that the framework uses, which is not nvidia-smi's\n"
             "  --json           one JSON document\n",

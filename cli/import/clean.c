@@ -29,6 +29,7 @@ static const char terminal_controls[] =
     "| \\[ (?:[\\w.-]+@)? \\d+ , \\d+ \\] <\\w+>:"   /* mpirun --tag-output */                        \
     "| \\( [^)]{1,80}? pid= [^)]{1,80} \\) \\x20"    /* Ray and vLLM */                               \
     "| " TIME " | \\[ " TIME " \\]"                  /* docker logs -t, and CI services */            \
+    "| ={9} | [IWEiwe]!"                             /* compute-sanitizer, and the libraries' logs */ \
     "| std (?:out|err) \\x20 F \\x20"                /* Kubernetes, after the time */                 \
     "| [a-z] [a-z\\d_.-]{3,}+ (?<=\\d) \\x20+ \\| \\x20" /* docker compose */
 
@@ -36,7 +37,7 @@ static const char terminal_controls[] =
 #define AMBIGUOUS_LABELS                                                                              \
     "\\[ \\d+ \\] \\x20"                             /* MPICH */                                      \
     "| \\d+ : \\x20"                                 /* srun --label */                               \
-    "| [a-z] [a-z\\d_.-]{3,}+ (?<=\\d) : \\x20"      /* pdsh and DeepSpeed */                         \
+    "| (?!lib) [a-z] [a-z\\d_.-]{3,}+ (?<=\\d) : \\x20"      /* pdsh and DeepSpeed, not the loader */                         \
     "| E \\x20{3}"                                   /* pytest */
 
 static const char sure_labels[] = "(?-i) (?: " LABELS " )*+";

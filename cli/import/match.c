@@ -69,29 +69,29 @@ bool has_field(const struct match *match, int field)
     return match->fields[field].start;
 }
 
-/* Reads a number as the patterns allow it, and moves past it. */
-static int64_t take_number(const char **at, const char *end)
+static int64_t number_in(struct span span)
 {
-    bool is_negative = *at < end && **at == '-';
     int64_t number = 0;
-    for (*at += is_negative; *at < end && (isdigit((unsigned char)**at) || **at == '\n'); ++*at)
-        if (**at != '\n')
-            number = saturated_sum(saturated_product(number, 10), **at - '0');
-    return is_negative ? -number : number;
+    for (const char *at = span.start; at < span.end; at++)
+        if (isdigit((unsigned char)*at))
+            number = saturated_sum(saturated_product(number, 10), *at - '0');
+    return span.start < span.end && *span.start == '-' ? -number : number;
 }
 
 int64_t field_number(const struct match *match, int field)
 {
-    struct span span = match->fields[field];
-    return span.start ? take_number(&span.start, span.end) : 0;
+    return number_in(match->fields[field]);
 }
 
 struct numbers field_list(const struct match *match, int field)
 {
     struct span span = match->fields[field];
     struct numbers numbers = {0};
-    for (; span.start < span.end && numbers.count < TENSOR_MAX_RANK; span.start++)
-        numbers.items[numbers.count++] = take_number(&span.start, span.end);
+    while (span.start < span.end && numbers.count < TENSOR_MAX_RANK) {
+        const char *end = MIN(span.start + strspn(span.start, "-0123456789\n"), span.end);
+        numbers.items[numbers.count++] = number_in((struct span){span.start, end});
+        span.start = end + 1;
+    }
     return numbers;
 }
 

@@ -42,7 +42,7 @@ size_t rest_of_line(const struct match *match, size_t most);
 bool is_word_edge(const struct match *match, const char *at);
 
 bool has_field(const struct match *match, int field);
-/* 0 for a field that took no part. */
+/* 0 for a field that took no part. Commas between thousands are passed over. */
 int64_t field_number(const struct match *match, int field);
 struct numbers field_list(const struct match *match, int field);
 /* A list as a SPEC has it: "4x3x32x32". */

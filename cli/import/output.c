@@ -14,6 +14,7 @@
 
 #define FAILURES_SHOWN 8
 #define LAYERS_SHOWN 4
+#define LOGGED_SHOWN 3
 #define LEADS_EXPLAINED 5
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
 
@@ -35,6 +36,7 @@ static const struct {
     [STANDING_NOT_CALLED] = {"not-called",
                              "the framework's own check stopped it, so the library was never called"},
     [STANDING_LAYER] = {"layer", NULL},
+    [STANDING_LOGGED] = {"logged", NULL},
 };
 
 static struct version_text part_text(const struct reading *reading, enum part part)
@@ -103,6 +105,15 @@ static void put_failures(FILE *out, const struct reading *reading)
         screen_row(out, &label, "and %zu more (--json lists them)", reading->layer_count - LAYERS_SHOWN);
 }
 
+static void put_logged_calls(FILE *out, const struct logbook *logbook)
+{
+    const char *label = "logged";
+    for (size_t i = 0; i < logbook->count && i < LOGGED_SHOWN; i++)
+        screen_row(out, &label, "%s", logbook->calls[i].spec);
+    if (logbook->count > LOGGED_SHOWN)
+        screen_row(out, &label, "and %zu earlier ones (--json lists them)", logbook->count - LOGGED_SHOWN);
+}
+
 static void put_versions(FILE *out, const struct reading *reading)
 {
     char buffer[512];
@@ -157,6 +168,7 @@ static void put_all(FILE *out, const struct reading *reading)
     leads_find(reading, &leads);
     put_headline(out, reading, &leads);
     put_failures(out, reading);
+    put_logged_calls(out, &reading->logbook);
     put_leads(out, &leads);
     put_versions(out, reading);
     if (!reading->failure_count && !leads.count)
@@ -194,20 +206,20 @@ static json_t *json_unless_empty(const char *text)
 static json_t *json_failure(const struct reading *reading, const struct failure *failure)
 {
     static const char *const untold[] = {"seq", "time", "thread", "device", "stream"};
-    static const char *const libraries[LIBRARY_KIND_COUNT] = {
-        [LIBRARY_CUDART] = "libcudart", [LIBRARY_CUBLAS] = "libcublas", [LIBRARY_CUDNN] = "libcudnn"};
     struct shape shape = {.api = "", .spec = failure->spec, .kind = failure->kind};
     json_t *json = json_call(&(struct logged_call){.shape = &shape});
     int64_t number = failure_status_number(reading, failure);
     for (size_t i = 0; i < COUNT_OF(untold); i++)
         SET(json, untold[i], json_null());
     SET(json, "api", json_unless_empty(failure->api.text));
-    SET(json, "library", json_text(libraries[failure->library]));
-    SET(json, "returned", json_boolean(failure->standing <= STANDING_RETRIED));
+    SET(json, "library", json_text(library_of(failure->library)->stem));
+    SET(json, "returned", json_boolean(failure->standing <= STANDING_RETRIED && !failure->signal));
     SET(json, "status", number ? json_integer(number) : json_null());
     SET(json, "status_name", json_text(failure->status.name));
     SET(json, "spec", json_unless_empty(failure->spec));
     SET(json, "standing", json_text(standings[failure->standing].name));
+    if (failure->signal)
+        SET(json, "signal", json_integer(failure->signal));
     SET(json, "place", json_unless_empty(failure->place.text));
     if (!failure->spec[0])
         SET(json, "type", json_text(failure->type ? type_name(failure->type) : NULL));
@@ -230,6 +242,8 @@ void import_print_json(const struct reading *reading)
     for (const struct failure *failure = reading->failures;
          failure < reading->failures + reading->failure_count; failure++)
         json_array_append_new(failure->spec[0] ? calls : shapeless, json_failure(reading, failure));
+    for (size_t i = 0; i < reading->logbook.count; i++)
+        json_array_append_new(calls, json_failure(reading, &reading->logbook.calls[i]));
     struct leads found;
     leads_find(reading, &found);
     for (const struct lead *lead = found.items; lead < found.items + found.count; lead++)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/import/logbook.h"
 #include "record/call/spec.h"
 
 static bool texts_agree(const char *a, const char *b)
@@ -11,13 +12,21 @@ static bool texts_agree(const char *a, const char *b)
     return !a || !b || !*a || !*b || strcmp(a, b) == 0;
 }
 
+bool apis_agree(const struct word *a, const struct word *b)
+{
+    size_t length = strcspn(a->text, "_");
+    if (!a->text[0] || !b->text[0])
+        return true;
+    return length == strcspn(b->text, "_") && strncmp(a->text, b->text, length) == 0;
+}
+
 static bool agree(const struct failure *a, const struct failure *b)
 {
     bool is_kind_known = (a->kind || a->api.text[0]) && (b->kind || b->api.text[0]);
-    return a->library == b->library && a->standing == b->standing && (!is_kind_known || a->kind == b->kind) &&
-           texts_agree(a->spec, b->spec) && texts_agree(a->status.name, b->status.name) &&
-           texts_agree(a->api.text, b->api.text) && texts_agree(a->framework, b->framework) &&
-           texts_agree(a->place.text, b->place.text);
+    return a->library == b->library && a->standing == b->standing && a->signal == b->signal &&
+           (!is_kind_known || a->kind == b->kind) && texts_agree(a->spec, b->spec) &&
+           texts_agree(a->status.name, b->status.name) && apis_agree(&a->api, &b->api) &&
+           texts_agree(a->framework, b->framework) && texts_agree(a->place.text, b->place.text);
 }
 
 /* Whether `a`, which agrees with `b`, tells something that matters and that `b` does not. */
@@ -64,16 +73,22 @@ static void keep(struct reading *reading, const struct failure *failure)
     reading->failures[reading->failure_count++] = *failure;
 }
 
-void reading_tell(struct reading *reading, const struct failure *failure)
+/* With what the text said before it. */
+static struct failure in_context(struct reading *reading, struct failure failure)
 {
-    struct failure *open = reading->latest = &reading->open[failure->library];
-    struct failure placed;
-    if (reading->node.text[0] && !failure->place.text[0]) {
-        placed = *failure;
-        placed.place = reading->node;
-        failure = &placed;
-    }
+    if (!failure.place.text[0])
+        failure.place = reading->node;
     reading->node.text[0] = '\0';
+    if (reading->uses_fp8 && !failure.type && text_starts_with(failure.api.text, "cublasLtMatmul"))
+        failure.type = TYPE_F8_E4M3;
+    logbook_complete(&reading->logbook, &failure);
+    return failure;
+}
+
+void reading_tell(struct reading *reading, const struct failure *told)
+{
+    const struct failure whole = in_context(reading, *told), *failure = &whole;
+    struct failure *open = reading->latest = &reading->open[failure->library];
     /* A status that comes again after the shape belongs to the next failure. */
     if (open->order && agree(open, failure) && (adds(failure, open) || !open->spec[0])) {
         merge(open, failure);
@@ -96,12 +111,16 @@ static int in_order_of_telling(const void *left, const void *right)
 
 void reading_close(struct reading *reading)
 {
+    /* An earlier file may have had the error, and this one the log. */
+    for (size_t i = 0; i < reading->failures_of_earlier_files; i++)
+        logbook_complete(&reading->logbook, &reading->failures[i]);
     for (struct failure *open = reading->open; open < reading->open + LIBRARY_KIND_COUNT; open++)
         if (open->order)
             keep(reading, open);
     memset(reading->open, 0, sizeof reading->open);
     reading->latest = NULL;
     qsort(reading->failures, reading->failure_count, sizeof *reading->failures, in_order_of_telling);
+    reading->failures_of_earlier_files = reading->failure_count;
 }
 
 bool failure_set_spec(struct failure *failure, const char *format, ...)
@@ -122,12 +141,14 @@ bool failure_set_spec(struct failure *failure, const char *format, ...)
     return !spec.truncated;
 }
 
-static enum library_kind library_of_function(const char *api)
+enum library_kind library_of_function(const char *api)
 {
     if (text_starts_with(api, "cublas"))
         return LIBRARY_CUBLAS;
     if (text_starts_with(api, "cudnn"))
         return LIBRARY_CUDNN;
+    if (text_starts_with(api, "cusolver"))
+        return LIBRARY_CUSOLVER;
     return LIBRARY_CUDART;
 }
 
@@ -170,16 +191,4 @@ void reading_version(struct reading *reading, enum part part, struct version ver
         reading->versions[part] = version;
     if (basis > reading->bases[part])
         reading->bases[part] = basis;
-}
-
-struct word version_text(struct version version)
-{
-    struct word word;
-    struct text text = TEXT_OVER(word.text);
-    text_add_int(&text, version.major);
-    if (version.minor >= 0)
-        text_printf(&text, ".%d", version.minor);
-    if (version.minor >= 0 && version.patch >= 0)
-        text_printf(&text, ".%d", version.patch);
-    return word;
 }

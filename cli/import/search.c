@@ -7,14 +7,15 @@
 #include "cli/cli.h"
 #include "cli/import/formats.h"
 #include "cli/import/input.h"
+#include "cli/import/logbook.h"
 
 #define CASE_BITS UINT64_C(0x2020202020202020)
 #define LETTERS 32
 
-static const struct format *const tables[] = {tensorflow_formats, pytorch_formats, convolution_formats,
-                                              darknet_formats,    warning_formats, loader_formats,
-                                              message_formats,    check_formats,   status_formats,
-                                              gpu_formats,        version_formats};
+static const struct format *const tables[] = {
+    tensorflow_formats, pytorch_formats, convolution_formats, darknet_formats, log_formats,
+    warning_formats,    loader_formats,  machine_formats,     crash_formats,   message_formats,
+    check_formats,      status_formats,  gpu_formats,         version_formats, prose_formats};
 
 struct entry {
     uint64_t start, mask; /* the pattern's first plain characters, up to eight, as they lie in memory */
@@ -123,4 +124,10 @@ const char *formats_search(struct reading *reading, FILE *file)
     reading_close(reading);
     free(search);
     return problem;
+}
+
+void formats_finish(struct reading *reading)
+{
+    prose_settle(reading);
+    logbook_settle(reading);
 }

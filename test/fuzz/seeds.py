@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.jobs import Site, preloaded, program, simulated
 from harness.paths import ROOT
 from postmortem.import_samples import SAMPLES
+from postmortem.test_import_kinds import MESSAGES
 from scenarios.table import SCENARIOS
 
 SEPARATOR = b"<file>"  # as in fuzz_log.c
@@ -56,6 +57,8 @@ def of_sources() -> Iterator[tuple[str, bytes]]:
     for sample in SAMPLES.values():
         yield "import", sample.text.encode(errors="surrogateescape")
         yield "import", sample.text.encode("utf-16", errors="replace")
+    for text, _, _ in MESSAGES:
+        yield "import", text.encode()
 
 
 def write_seeds(folder: Path) -> None:

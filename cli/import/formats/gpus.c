@@ -13,7 +13,7 @@ static void set_capability(struct reading *reading, int64_t capability, enum bas
     reading->capability_basis = basis;
 }
 
-static bool set_model(struct reading *reading, const char *text, enum basis basis)
+bool reading_set_gpu(struct reading *reading, const char *text, enum basis basis)
 {
     int capability = gpu_identify(text, NULL);
     if (!capability)
@@ -32,7 +32,7 @@ static bool read_model(struct reading *reading, const struct format *format, str
 {
     (void)format;
     if (!reading->gpu[0])
-        set_model(reading, match->start, BASIS_SYSTEM);
+        reading_set_gpu(reading, match->start, BASIS_SYSTEM);
     return false;
 }
 
@@ -65,7 +65,7 @@ bool reading_name_gpu(struct reading *reading, const char *name)
         /* "1000" would be taken for a workstation card of the wrong generation. */
         if (strcmp(series[i], "RTX") == 0 && (name[0] == '1' || name[0] == '9'))
             continue;
-        if (set_model(reading, whole, BASIS_OPTION))
+        if (reading_set_gpu(reading, whole, BASIS_OPTION))
             return true;
     }
     struct span text = {name, name + strlen(name)}, fields[PATTERN_GROUPS_MAX];
@@ -80,6 +80,7 @@ bool reading_name_gpu(struct reading *reading, const char *name)
 
 const struct format gpu_formats[] = {
     {"NVIDIA (?! -SMI | -cu )", read_model, 0, NULL},
+    {"GeForce", read_model, 0, NULL},
     {"Tesla", read_model, 0, NULL},
     {"Quadro", read_model, 0, NULL},
     {"RTX", read_model, 0, NULL},
@@ -87,6 +88,8 @@ const struct format gpu_formats[] = {
     {"TITAN", read_model, 0, NULL},
     {"A100-", read_model, 0, NULL},
     {"compute capability:" CAPABILITY, read_capability, 0, NULL},
+    {"compute capability (?<= ,computecapability | hascomputecapability ) " DOTTED_VERSION, read_capability,
+     0, NULL},
     {"CUDA Capability:" CAPABILITY, read_capability, 0, NULL},
     {"with CUDA capability" CAPABILITY, read_capability, 0, NULL},
     {"compute_capability = (\\d{1,2}) (\\d) 0 (?!\\d)", read_major_and_minor, 0, NULL}, /* darknet */

@@ -61,6 +61,13 @@ static bool read_node(struct reading *reading, const struct format *format, stru
     return true;
 }
 
+static bool note_memory_pools(struct reading *reading, const struct format *format, struct match *match)
+{
+    (void)format, (void)match;
+    reading->uses_memory_pools = true;
+    return false;
+}
+
 /* clang-format off */
 const struct format message_formats[] = {
     {"Loaded runtime CuDNN library: " VERSION " .{0,80}? was compiled with: " VERSION, read_cudnn_versions, MESSAGE_OTHER_CUDNN_REFUSED, NULL},
@@ -69,21 +76,18 @@ const struct format message_formats[] = {
     {"Calculated padded input size per channel: " SHAPE "\\. Kernel size: " SHAPE, read_two_shapes, MESSAGE_FILTER_TOO_LARGE, NULL},
     {"On entry to " NAME " (?: \\(\\) )? parameter number " INNER " .{0,40}? had an illegal value", read_illegal_parameter, MESSAGE_ILLEGAL_PARAMETER, NULL},
     {"Non-zero status code returned while running (.{1,80}?) node\\. (?: Name: (.{0,200}?) Status Message: )?", read_node, 0, NULL},
+    {"cudaMalloc (?:FromPool)? Async", note_memory_pools, 0, NULL},
+    {"cuMemAlloc (?:FromPool)? Async", note_memory_pools, 0, NULL},
+    {"cudaMemPool", note_memory_pools, 0, NULL},
+    {"cuMemPool", note_memory_pools, 0, NULL},
+    {"cudaDeviceGet (?:Default)? MemPool", note_memory_pools, 0, NULL},
 
     {"cuDNN version incompatibility", read_message, MESSAGE_OTHER_CUDNN_THAN_PYTORCHS, NULL},
     {"possibly insufficient driver version", read_message, MESSAGE_DRIVER_SUSPECTED, NULL},
-    {"NVIDIA driver on your system is too old", read_message, MESSAGE_DRIVER_TOO_OLD, NULL},
-    {"Found no NVIDIA driver", read_message, MESSAGE_NO_DRIVER, NULL},
-    {"Driver/library version mismatch", read_message, MESSAGE_NVML_MISMATCH, NULL},
-    {"No CUDA GPUs are available", read_message, MESSAGE_NO_GPU, NULL},
-    {"is not compatible with the current PyTorch installation", read_message, MESSAGE_NOT_BUILT_FOR_GPU, NULL},
     {"Cannot re-initialize CUDA in forked subprocess", read_message, MESSAGE_FORKED, NULL},
     {"CUDA out of memory", read_message, MESSAGE_ALLOCATOR_FULL, NULL},
     {"OOM when allocating tensor", read_message, MESSAGE_ALLOCATOR_FULL, NULL},
     {"Out of memory (?: allocating | while trying to allocate | error on GPU \\d )", read_message, MESSAGE_ALLOCATOR_FULL, NULL},
-    {"Assertion srcIndex < srcSelectDimSize failed", read_message, MESSAGE_INDEX_ASSERTION, NULL},
-    {"Assertion t >= 0 && t < n_classes failed", read_message, MESSAGE_LABEL_ASSERTION, NULL},
-    {"has fallen off the bus", read_message, MESSAGE_OFF_THE_BUS, NULL},
     {"Expected all tensors to be on the same device", read_message, MESSAGE_MIXED_DEVICES, NULL},
     {"No (?: valid execution plans | execution plans support the graph )", read_message, MESSAGE_NO_PLAN, NULL},
     {"Failed to get convolution algorithm", read_message, MESSAGE_NO_ALGORITHM_LISTED, NULL},

@@ -4,46 +4,18 @@
 
 #define BLOCK_REACH 400
 
-/* cudaDataType's and cublasComputeType_t's numbers. */
-static const char *const data_types[] = {
-    [0] = "f32", [1] = "f64",  [2] = "f16",   [3] = "i8",      [4] = "c32",     [5] = "c64",
-    [8] = "u8",  [10] = "i32", [14] = "bf16", [28] = "f8e4m3", [29] = "f8e5m2",
-};
-static const char *const compute_types[] = {
-    [64] = "f16",
-    [65] = "f16 math=pedantic",
-    [68] = "f32",
-    [69] = "f32 math=pedantic",
-    [70] = "f64",
-    [71] = "f64 math=pedantic",
-    [72] = "i32",
-    [73] = "i32 math=pedantic",
-    [74] = "f32 math=fast-f16",
-    [75] = "f32 math=fast-bf16",
-    [77] = "f32 math=tf32",
-};
-
-static void add_enum(struct text *spec, const char *key, const char *const *names, size_t count,
-                     int64_t value)
-{
-    if ((uint64_t)value < count && names[value])
-        text_printf(spec, " %s=%s", key, names[value]);
-    else
-        text_printf(spec, " %s=vendor:%d", key, (int)value);
-}
-
 static void add_types(struct match *match, struct text *spec, struct failure *failure)
 {
     if (follows(match, "abc?Type " NUMBER))
-        add_enum(spec, "type", data_types, COUNT_OF(data_types), field_number(match, 1));
+        spec_add_data_type(spec, "type", field_number(match, 1));
     else
         failure->assumed |= ASSUMED_TYPE;
     if (follows(match, "cType " NUMBER))
-        add_enum(spec, "typec", data_types, COUNT_OF(data_types), field_number(match, 1));
-    if (follows(match, "computeType " NUMBER))
-        add_enum(spec, "compute", compute_types, COUNT_OF(compute_types), field_number(match, 1));
+        spec_add_data_type(spec, "typec", field_number(match, 1));
+    if (follows(match, "computeType " NUMBER) && !spec_add_compute_type(spec, field_number(match, 1)))
+        text_printf(spec, " compute=vendor:%d", (int)field_number(match, 1));
     if (follows(match, "scaleType " NUMBER))
-        add_enum(spec, "scale", data_types, COUNT_OF(data_types), field_number(match, 1));
+        spec_add_data_type(spec, "scale", field_number(match, 1));
 }
 
 /* Releases print a flag as a number, a word or BLAS's letter. The field is there if it is set. */
@@ -159,7 +131,15 @@ static bool read_convolution(struct reading *reading, const struct format *forma
     return true;
 }
 
+static bool note_fp8(struct reading *reading, const struct format *format, struct match *match)
+{
+    (void)format, (void)match;
+    reading->uses_fp8 = true;
+    return false;
+}
+
 const struct format pytorch_formats[] = {
+    {"scaled_mm \\(", note_fp8, 0, NULL},
     {"cublasLtMatmul with transpose_mat1", read_lt_error, 0, NULL},
     {"bgemm_internal_cublaslt error:", read_lt_warning, ASSUMED_BATCH, NULL},
     {"gemm_and_bias error:", read_lt_warning, 0, NULL},

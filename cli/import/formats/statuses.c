@@ -16,6 +16,8 @@ static const struct name {
 #include "record/vendor/statuses/cublas.def"
 #define CUDNN_STATUS(value, code, name, ...) {"CUDNN_STATUS_" #name, LIBRARY_CUDNN, value},
 #include "record/vendor/statuses/cudnn.def"
+#define CUSOLVER_STATUS(value, name, ...) {"CUSOLVER_STATUS_" #name, LIBRARY_CUSOLVER, value},
+#include "record/vendor/statuses/cusolver.def"
 #define CUDA_STATUS(code, old_code, runtime, driver, ...) \
     {runtime, LIBRARY_CUDART, code}, {driver, LIBRARY_DRIVER, code},
 #include "record/vendor/statuses/cuda.def"
@@ -27,6 +29,7 @@ static format_reader read_name, read_wording, read_common_wording;
 const struct format status_formats[] = {
     {"CUBLAS_STATUS_", read_name, 0, NULL},
     {"CUDNN_STATUS_", read_name, 0, NULL},
+    {"CUSOLVER_STATUS_", read_name, 0, NULL},
     {"CUDA_ERROR_", read_name, 0, NULL},
     {"cudaError", read_name, 0, NULL},
 
@@ -150,6 +153,46 @@ static bool name_follows(struct match *match, struct failure *failure)
     match->at += strlen(longest->name);
     failure_set_status(failure, longest->library, longest->value);
     return true;
+}
+
+/* How many characters of `text` spell `name`, in any case and with or without its underscores, or 0. */
+static size_t length_as_spelled(const char *text, const char *name)
+{
+    const char *at = text;
+    for (; *name; name++) {
+        if (*name == '_')
+            at += *at == '_';
+        else if (toupper((unsigned char)*at++) != *name)
+            return 0;
+    }
+    return (size_t)(at - text);
+}
+
+bool short_name_follows(struct match *match, struct failure *failure)
+{
+    static const char prefix[] = "CUDA_ERROR_";
+    int first = toupper((unsigned char)*match->at);
+    for (const struct name *row = names; row < names + COUNT_OF(names); row++) {
+        if (row->library != LIBRARY_DRIVER || !row->name || !row->value || row->name[strlen(prefix)] != first)
+            continue;
+        size_t length = length_as_spelled(match->at, row->name + strlen(prefix));
+        if (!length || match->at[length] == '_' || !is_word_edge(match, match->at + length))
+            continue;
+        match->at += length;
+        failure_set_status(failure, row->library, row->value);
+        return true;
+    }
+    return false;
+}
+
+bool failure_set_named_status(struct failure *failure, const char *name)
+{
+    for (const struct name *row = names; row < names + COUNT_OF(names); row++)
+        if (row->name && strcasecmp(row->name, name) == 0) {
+            failure_set_status(failure, row->library, row->value);
+            return true;
+        }
+    return false;
 }
 
 bool status_follows(struct match *match, struct failure *failure)

@@ -37,15 +37,17 @@ static bool read_run_together(struct reading *reading, const struct format *form
     return tell_version(reading, format, version);
 }
 
-/* 8902 is 8.9.2, and 90100 is 9.1.0. */
+struct version cudnn_version_of(int64_t number)
+{
+    if (number < 5000 || number > 999999)
+        return (struct version){0};
+    int unit = number < 10000 ? 1000 : 10000;
+    return (struct version){(int)number / unit, (int)number % unit / 100, (int)number % 100};
+}
+
 static bool read_cudnn_number(struct reading *reading, const struct format *format, struct match *match)
 {
-    int64_t number = field_number(match, 1);
-    if (number < 5000 || number > 999999)
-        return false;
-    int unit = number < 10000 ? 1000 : 10000;
-    return tell_version(reading, format,
-                        (struct version){(int)number / unit, (int)number % unit / 100, (int)number % 100});
+    return tell_version(reading, format, cudnn_version_of(field_number(match, 1)));
 }
 
 /* nvidia-smi's "CUDA Version" is the most that the driver supports, not what is installed. */
