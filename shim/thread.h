@@ -33,6 +33,7 @@ struct last_error {
 struct thread {
     uint8_t busy; /* enum busy. Only the outermost call is an event */
     bool has_incident_lock;
+    bool is_owed_cudnn_error;
     uint8_t calls_in_modes;
     uint8_t inner_count;
     int16_t device;

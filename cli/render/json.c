@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/render/checks.h"
 #include "cli/render/safe.h"
+#include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
 #include "record/log/launch_sizes.h"
@@ -203,6 +204,7 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "confidence", json_text(confidence_name(verdict->confidence)));
     SET(json, "summary", json_text(verdict_headline(verdict)));
     SET(json, "evidence", json_notes(&verdict->evidence));
+    SET(json, "vendor_messages", json_vendor_messages(incident));
     SET(json, "ruled_out", json_notes(&verdict->ruled_out));
     SET(json, "advice", json_notes(&verdict->advice));
     return json;

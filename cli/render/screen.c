@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "cli/render/describe.h"
 #include "cli/render/safe.h"
+#include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "probes/replay/plan.h"
 #include "verdict/analysis/versions.h"
@@ -212,6 +213,7 @@ static void put_whole(FILE *out, const struct incident *incident, const struct v
     put_call(out, incident, verdict);
     screen_host_stack(out, &incident->facts);
     screen_notes(out, "because", &verdict->evidence);
+    screen_vendor_messages(out, incident);
     put_reference(out, &(const char *){"cpu"}, incident);
     if (verdict->role != BLAME_CULPRIT)
         screen_streams(out, &verdict->progress);

@@ -65,6 +65,16 @@ static char *add_to_preload(const char *library, const char *existing)
     return format_text("%s:%s", library, existing);
 }
 
+/* A program built with AddressSanitizer refuses to start behind any preload, for fear that it replaces
+ * malloc. Ours does not. The job's own options come last, and so win. */
+static void reassure_address_sanitizer(void)
+{
+    const char *existing = getenv("ASAN_OPTIONS");
+    char *options = format_text("verify_asan_link_order=0:%s", existing ? existing : "");
+    setenv("ASAN_OPTIONS", options, 1);
+    free(options);
+}
+
 bool launch_set_preload(void)
 {
     const char *existing = getenv("LD_PRELOAD");
@@ -78,6 +88,7 @@ bool launch_set_preload(void)
                          " from beside this program or ../lib, so the job runs unwatched");
     char *preload = add_to_preload(library, existing);
     setenv("LD_PRELOAD", preload, 1);
+    reassure_address_sanitizer();
     free(preload);
     free(library);
     return true;

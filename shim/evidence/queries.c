@@ -253,6 +253,17 @@ static void ask_context(struct queries *queries)
         ask_workspace(queries);
 }
 
+static void ask_log(struct queries *queries)
+{
+    size_t size = DRIVER_LOG_SIZE;
+    char *log = queries->read_buffer;
+    if (!queries->log_filter.thread || ASK(cuLogsDumpToMemory, NULL, log, &size, 0) != CODE_SUCCESS ||
+        size > DRIVER_LOG_SIZE)
+        return;
+    log[size] = '\0';
+    driver_log_quote(&queries->facts, log, &queries->log_filter);
+}
+
 void queries_rehearse(struct queries *queries)
 {
     void *context;
@@ -261,6 +272,8 @@ void queries_rehearse(struct queries *queries)
 
 void queries_gather(struct queries *queries)
 {
+    /* First, before our own questions add to it. */
+    ask_log(queries);
     if (!ask_driver(queries))
         return;
     bool has_context = enter_context(queries);

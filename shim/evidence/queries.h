@@ -7,6 +7,7 @@
 #include "record/log/protocol.h"
 #include "record/text.h"
 #include "shim/evidence/driver.h"
+#include "shim/evidence/driver_log.h"
 #include "shim/evidence/workspace.h"
 
 struct queries {
@@ -23,13 +24,14 @@ struct queries {
     uint64_t addresses[OPERAND_COUNT];
     int64_t extents[OPERAND_COUNT];
     struct workspace_query workspace;
+    struct driver_log_filter log_filter; /* with no thread where no call has failed */
 
     bool thorough;
     int64_t poll_until;
     int health; /* CODE_NONE until known */
     bool can_read;
     struct text facts;
-    char facts_buffer[8192];
+    char facts_buffer[16384];
 
     uint64_t read_address;
     size_t read_size;

@@ -5,6 +5,7 @@
 #include "record/clock.h"
 #include "record/log/folders.h"
 #include "shim/bind/libraries.h"
+#include "shim/evidence/cudnn_error.h"
 #include "shim/evidence/host_stack.h"
 #include "shim/evidence/inquiry.h"
 #include "shim/failure/helper.h"
@@ -112,6 +113,7 @@ static bool investigate(struct process *process, struct failure *failure, struct
     if (may_query && !failure->is_unbound && capture_hold_off(process, failure->deadline) == 0)
         inquiry = inquiry_start(process, failure->event, failure->call, saved->addresses);
     if (inquiry) {
+        inquiry_quote_log(inquiry, failure->record.tick, failure->status.cuda_code);
         int64_t budget = time_left(failure->deadline);
         enum meaning health =
             inquiry_gather(inquiry, saved->folder, failure->loud, clock_now() + budget * 2 / 5);
@@ -142,6 +144,8 @@ static bool save_somewhere(struct process *process, const struct failure *failur
         is_saved = folder_relocate(process, place) && save_incident(process, failure, saved);
     if (is_saved && failure->event->frame[FRAME_RETURN_ADDRESS])
         host_stack_save(failure->event, saved->folder);
+    if (is_saved && !failure->is_unbound)
+        cudnn_error_save(failure->event, saved->folder);
     /* The helper reads the table of incidents from the folder. */
     if (is_saved && has_turn && process->relocations)
         folder_sync(process, false);

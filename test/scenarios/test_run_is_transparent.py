@@ -126,3 +126,9 @@ def test_an_inner_run_speaks_only_of_its_own_job(site):
     script = '"$0" start bad-gemm=4 2>/dev/null; "$@" 2>second'
     assert site.run(simulated(supervised(["sh", "-c", script, *program("steps"), *second]))).status == 4
     assert "bad-argument" not in (site.folder / "second").read_text()
+
+
+def test_a_job_built_with_address_sanitizer_starts(site):
+    (site.folder / "job.c").write_text("int main(void) { return 7; }")
+    assert site.run(["cc", "-fsanitize=address", "job.c", "-o", "job"]).status == 0
+    assert site.run(supervised(["./job"]), ASAN_OPTIONS="detect_leaks=0").status == 7

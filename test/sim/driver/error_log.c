@@ -22,11 +22,12 @@ void log_error(const char *function, int status)
     const struct sim_status *row = sim_status_find("cuda", status, false);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    int second = (int)(now.tv_sec % 86400);
+    struct tm local;
+    localtime_r(&now.tv_sec, &local);
     snprintf(lines[line_count++ % KEPT_LINES], LINE_SIZE,
-             "[%02d:%02d:%02d.%03d][%lu][CUDA][E] Returning %d (%s) from %s\n", second / 3600,
-             second / 60 % 60, second % 60, (int)(now.tv_nsec / 1000000), (unsigned long)pthread_self(),
-             status, row ? row->driver_name : "CUDA_ERROR_UNKNOWN", function);
+             "[%02d:%02d:%02d.%03d][%lu][CUDA][E] Returning %d (%s) from %s\n", local.tm_hour, local.tm_min,
+             local.tm_sec, (int)(now.tv_nsec / 1000000), (unsigned long)pthread_self(), status,
+             row ? row->driver_name : "CUDA_ERROR_UNKNOWN", function);
 }
 
 /* The oldest line from `first` on that is still kept and that fits, together with all after it. */
