@@ -5,7 +5,7 @@ import pytest
 from harness.jobs import program, simulated, supervised
 
 PAST_THE_RING = 5000
-PAST_THE_DICTIONARY = 9000
+PAST_THE_DICTIONARY = PAST_THE_LEDGER = 9000
 FAULT = "--fault mark_label:700"
 LARGE = "m=1024 n=1 k=1024"
 
@@ -32,11 +32,8 @@ def test_a_finished_threads_product_is_not_blamed_when_the_wait_for_it_is_lost(s
 
 
 def test_nor_when_the_ledger_has_forgotten_its_operand(site):
-    incident = first_incident(
-        site,
-        "blas + gemm a=kept thread=own + sync + free + stream + scratch repeat=9000 + kernel name=label + sync",
-        FAULT,
-    )
+    steps = f"blas + gemm a=kept thread=own + sync + free + stream + scratch repeat={PAST_THE_LEDGER}"
+    incident = first_incident(site, f"{steps} + kernel name=label + sync", FAULT)
     assert incident["cause"] == "earlier-memory-fault"
     assert "mark_label" in incident["suspects"][0]["kernel"]
 
