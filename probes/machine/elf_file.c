@@ -44,7 +44,7 @@ static bool find_table(Elf *elf, GElf_Word type, struct table *table)
     return false;
 }
 
-/* elf_strptr would load every string for the sake of one, and a framework's library has 100 MB of them. */
+/* elf_strptr would load every string for the sake of one, and PyTorch's library has 25 MB of them. */
 static void copy_string(Elf *elf, const struct table *table, uint64_t offset, char *string, size_t size)
 {
     if (offset >= table->strings.sh_size)
@@ -63,7 +63,7 @@ static bool holds(const GElf_Sym *symbol, uint64_t address)
     return address >= symbol->st_value && address - symbol->st_value < symbol->st_size;
 }
 
-/* There may be a million symbols, so they are walked once for all the queries. */
+/* There may be half a million symbols, so they are walked once for all the queries. */
 static void search_symbols(Elf *elf, const struct table *table, struct function_query *queries, size_t count)
 {
     GElf_Sym symbol;
