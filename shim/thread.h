@@ -48,6 +48,7 @@ struct thread {
     uint64_t configured_stream;
     struct launch_sizes configured_sizes;
     uint64_t releasing;
+    uint64_t created_context; /* the current one, if cuCtxCreate made it; 0 for a primary one */
     struct last_error last_error;
     struct inner_failure inner[INNER_FAILURES]; /* the latest, in a ring */
 };

@@ -154,7 +154,9 @@ enum memory_kind {
     MEMORY_PINNED,
     MEMORY_REGISTERED,
     MEMORY_POOL,
-    MEMORY_MAPPED, /* one chunk of a virtual range */
+    MEMORY_MAPPED,   /* one chunk of a virtual range */
+    MEMORY_GRAPH,    /* allocated during a capture, so each launch of that graph may allocate it anew */
+    MEMORY_IMPORTED, /* another process's. Its size is not known, and is stored as 0 */
 };
 
 /* `kind` is stored last. A freed entry is kept until its room is needed. The numbers may be too low as they

@@ -63,6 +63,15 @@ static inline bool call_does(const struct logged_call *call, enum function_actio
     return call->shape->function && call->shape->function->action == action;
 }
 
+/* Whether no earlier work of the job is left on the call's device. The release of a context says so in its
+ * record's second operand. */
+static inline bool call_ended_all_work(const struct logged_call *call)
+{
+    if (call_does(call, ACTION_RELEASE_CONTEXT))
+        return call->record.operands[OPERAND_B] != 0;
+    return call_does(call, ACTION_RESET_DEVICE);
+}
+
 enum log_depth {
     LOG_SUMMARY, /* the header, the libraries, the incident table and how many calls there were */
     LOG_WHOLE,

@@ -45,3 +45,22 @@ bool driver_current_device(int *device)
     const struct driver *driver = driver_loaded();
     return driver && driver->cuCtxGetDevice && driver->cuCtxGetDevice(device) == 0;
 }
+
+uint64_t driver_current_context(void)
+{
+    const struct driver *driver = driver_loaded();
+    void *context = NULL;
+    if (!driver || !driver->cuCtxGetCurrent || driver->cuCtxGetCurrent(&context) != 0)
+        return 0;
+    return (uint64_t)context;
+}
+
+bool driver_primary_context_is_inactive(int device)
+{
+    const struct driver *driver = driver_loaded();
+    unsigned flags;
+    int is_active;
+    if (!driver || !driver->cuDevicePrimaryCtxGetState)
+        return false;
+    return driver->cuDevicePrimaryCtxGetState(device, &flags, &is_active) == 0 && !is_active;
+}

@@ -23,5 +23,8 @@ const struct driver *driver_loaded(void);
 
 /* The device of this thread's context. Call it only after a driver call that succeeded. */
 bool driver_current_device(int *device);
+/* These two likewise. Neither starts a context, and both give 0 if the driver does not answer. */
+uint64_t driver_current_context(void);
+bool driver_primary_context_is_inactive(int device);
 
 #endif

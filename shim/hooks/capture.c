@@ -113,6 +113,14 @@ static void instantiated(const struct event *event)
         graphs_note_executable(event_word(event, ROLE_A), event_output(event));
 }
 
+/* The executable now runs another graph's calls, just as if it had been instantiated from that. */
+static void updated(const struct event *event)
+{
+    if (!event->status)
+        graphs_note_executable(event_word(event, ROLE_A), event_word(event, ROLE_B));
+}
+
 const struct handler capture_begin_handler = {.identify = announce, .after = began};
 const struct handler capture_end_handler = {.after = ended};
 const struct handler graph_instantiate_handler = {.after = instantiated};
+const struct handler graph_update_handler = {.after = updated};

@@ -2,6 +2,7 @@
  * and the second is the size. */
 #include "shim/hooks/handler.h"
 #include "shim/recorder/ledger.h"
+#include "shim/recorder/process.h"
 #include "shim/thread.h"
 
 static uint64_t requested_bytes(const struct event *event)
@@ -26,6 +27,16 @@ static void describe(const struct event *event, struct call *call)
         call->bytes = clamp_to_int64(requested_bytes(event));
 }
 
+/* Events can bring any stream into a capture, and they are not followed, so any capture counts. */
+static enum memory_kind kind_of(const struct event *event)
+{
+    enum memory_kind kind = event->site->function->variant;
+    const struct process *process = process_current();
+    if (kind == MEMORY_POOL && process && __atomic_load_n(&process->captures, __ATOMIC_RELAXED) > 0)
+        return MEMORY_GRAPH;
+    return kind;
+}
+
 static void allocate(const struct event *event)
 {
     uint64_t address = event_has(event, ROLE_OUT) ? event_output(event) : event_word(event, ROLE_A);
@@ -33,7 +44,7 @@ static void allocate(const struct event *event)
         return;
     const uint64_t *pitch = event_pointer(event, ROLE_PITCH_OUT);
     uint64_t size = pitch ? *pitch * event_word(event, ROLE_ROWS) : requested_bytes(event);
-    ledger_allocate(address, size, event->site->function->variant);
+    ledger_allocate(address, size, kind_of(event));
     struct record *record = thread_last_record();
     if (record)
         record->operands[OPERAND_A] = address;

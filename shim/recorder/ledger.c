@@ -6,9 +6,12 @@
 #include "shim/recorder/mapping.h"
 #include "shim/recorder/ring.h"
 
+#define GRAPH_BLOCKS_KEPT (LEDGER_CAPACITY / 8)
+
 struct block {
     uint64_t address;
     uint64_t generation;
+    uint64_t created_context; /* as in struct thread */
     UT_hash_handle hh;
 };
 
@@ -17,6 +20,7 @@ struct ledger {
     uint64_t generation;
     struct block *live;
     uint64_t freed_count, reused_count;
+    uint64_t graph_blocks_kept;
     uint16_t freed[LEDGER_CAPACITY]; /* a queue, so that the entry freed longest ago is reused first */
     struct block blocks[LEDGER_CAPACITY];
 };
@@ -39,7 +43,11 @@ static uint64_t retire(struct process *process, struct block *block)
     struct ledger_entry *entry = &entries_of(process)[block - ledger->blocks];
     entry->freed_tick = thread_last_record()->tick;
     entry->freed_seq = process_calls_at_least(process);
-    ledger->freed[ledger->freed_count++ % LEDGER_CAPACITY] = (uint16_t)(block - ledger->blocks);
+    /* A graph's block comes back at each launch, for days, so its entry must not be reused. */
+    if (entry->kind == MEMORY_GRAPH && ledger->graph_blocks_kept < GRAPH_BLOCKS_KEPT)
+        ledger->graph_blocks_kept++;
+    else
+        ledger->freed[ledger->freed_count++ % LEDGER_CAPACITY] = (uint16_t)(block - ledger->blocks);
     HASH_DELETE(hh, ledger->live, block);
     return entry->size;
 }
@@ -70,6 +78,7 @@ static void add(struct process *process, uint64_t address, uint64_t size, enum m
 
     block = &ledger->blocks[index];
     *block = (struct block){.address = address,
+                            .created_context = this_thread.created_context,
                             .generation = __atomic_add_fetch(&ledger->generation, 1, __ATOMIC_RELAXED)};
     HASH_ADD(hh, ledger->live, address, sizeof block->address, block);
 }
@@ -118,17 +127,36 @@ void ledger_free(uint64_t address, uint64_t length, uint64_t generation)
     lock_release(&process->lock);
 }
 
-void ledger_free_device(int device)
+/* Pools, mapped ranges and graphs outlive the context that made them. */
+static bool belongs_to_context(enum memory_kind kind)
+{
+    return kind == MEMORY_DEVICE || kind == MEMORY_MANAGED || kind == MEMORY_PINNED;
+}
+
+static void free_context(uint64_t created_context, int device, uint64_t generation)
 {
     struct process *process = lock_ledger();
     if (!process)
         return;
-    const struct ledger_entry *entries = entries_of(process);
     for (uint64_t i = 0; i < process->file->ledger.used; i++) {
-        bool goes = !entries[i].freed_seq && entries[i].device == device && entries[i].kind <= MEMORY_PINNED;
-        struct block *block = goes ? find_live(process->ledger, entries[i].address) : NULL;
-        if (block)
+        const struct ledger_entry *entry = &entries_of(process)[i];
+        struct block *block = &process->ledger->blocks[i];
+        bool is_live = find_live(process->ledger, entry->address) == block;
+        if (!is_live || !belongs_to_context(entry->kind) || block->generation > generation)
+            continue;
+        bool is_its_device = created_context || entry->device == device;
+        if (block->created_context == created_context && is_its_device)
             retire(process, block);
     }
     lock_release(&process->lock);
+}
+
+void ledger_free_primary_context(int device, uint64_t generation)
+{
+    free_context(0, device, generation);
+}
+
+void ledger_free_created_context(uint64_t context, uint64_t generation)
+{
+    free_context(context, DEVICE_UNKNOWN, generation);
 }

@@ -12,6 +12,8 @@ uint64_t ledger_generation(void);
 
 /* A length covers several mapped chunks; 0 frees the one block. */
 void ledger_free(uint64_t address, uint64_t length, uint64_t generation);
-void ledger_free_device(int device);
+/* These free what goes with a context when it ends: a device's primary one, or one that the job created. */
+void ledger_free_primary_context(int device, uint64_t generation);
+void ledger_free_created_context(uint64_t context, uint64_t generation);
 
 #endif

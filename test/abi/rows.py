@@ -14,7 +14,7 @@ FORWARDED_FLOATS = 3
 # What the vendor calls the parameters that each role may stand for.
 NAMES = {
     "a": r"A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr|h?[gG]raphExec|hGraph|graph",
-    "b": r"B|Barray|x|xarray|d?w|dst\w*",
+    "b": r"hGraphExec|B|Barray|x|xarray|d?w|dst\w*",
     "c": r"C|D|Carray|yarray|d?y",
     "workspace": r"work[sS]pace",
     "workspace_bytes": r"work[sS]paceSizeInBytes",
@@ -24,8 +24,8 @@ NAMES = {
     "handle": r"handle|lightHandle",
     "stream": r"h?[sS]tream(Id)?",
     "out": r"handle|lightHandle|\w*Desc|descriptor|matLayout|devPtr|ptr|pHost|dptr|pp|ph?Stream|pfn|funcPtr"
-    r"|hfunc|pKernel|pFunc|ph?Graph(Exec)?",
-    "object": r"\w*Desc|descriptor|matLayout|executionPlan|h?[sS]tream|f|func|hostFun|kernel",
+    r"|hfunc|pKernel|pFunc|pctx|pdptr|ptr_out|ph?Graph(Exec)?",
+    "object": r"\w*Desc|descriptor|matLayout|executionPlan|h?[sS]tream|f|func|hostFun|kernel|ctx",
     "name": r"symbol|name|deviceName",
     "parameters": r"config|p|pCopy|opList|algo",
     "setting": r"mode|mathType|groupCount|dev|device",
@@ -78,8 +78,8 @@ NAMES = {
     "sources": r"srcs",
     "destinations": r"dsts",
 }
-# Where these are passed by value, the log needs them.
-NEVER_SKIPPED = re.compile(r"\b(CUstream|cudaStream_t|cu\w+Handle_t) \w+$")
+# Where these are passed by value, the log needs them. An IPC handle is no library's, and is opaque.
+NEVER_SKIPPED = re.compile(r"\b(CUstream|cudaStream_t|cu(?!daIpc)\w+Handle_t) \w+$")
 
 
 @dataclass(frozen=True)

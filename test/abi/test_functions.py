@@ -15,6 +15,7 @@ POINTER_TYPES = {
     "cuStreamBeginCapture": "PFN_cuStreamBeginCapture_v10000",
     "cuStreamBeginCapture_ptsz": "PFN_cuStreamBeginCapture_v10000_ptsz",
     "cuDevicePrimaryCtxRelease": "PFN_cuDevicePrimaryCtxRelease_v7000",
+    "cuGraphExecUpdate": "PFN_cuGraphExecUpdate_v10020",
     "cuDeviceGetUuid": "PFN_cuDeviceGetUuid_v9020",
 }
 # The launch of CUDA 9 and 10.0, whose headers no registry has.

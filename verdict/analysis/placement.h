@@ -10,6 +10,9 @@ const struct ledger_entry *ledger_place(const struct log *log, uint64_t address,
 /* The block that ends a little before an address which is in none. */
 const struct ledger_entry *ledger_just_before(const struct log *log, uint64_t address, uint64_t seq);
 
+/* Memory from another process has a start but no known size, so it is taken to reach to the next block. */
+bool ledger_may_be_imported(const struct log *log, uint64_t address, uint64_t seq);
+
 bool ledger_was_freed(const struct ledger_entry *block, uint64_t seq);
 
 /* Null if it has left the ring. */

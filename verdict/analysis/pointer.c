@@ -244,18 +244,42 @@ static bool check_freed_while_queued(const struct log *log, const struct pointer
                        pointer->name, freeing->shape->api, freeing->seq);
 }
 
-/* The ledger misses memory that was shared by another process, is part of a module, or came from a call
- * that is not hooked. So it supports no more than `likely`. */
+/* A graph's launch allocates its blocks again, whatever has freed them, and other graphs may use the same
+ * addresses in between. So only the size counts, of the block that the call itself was made with. */
+static bool check_in_graph_memory(const struct log *log, const struct pointer *pointer,
+                                  struct finding *finding)
+{
+    struct pointer as_made = *pointer;
+    as_made.seq = pointer->call->seq;
+    const struct ledger_entry *block = ledger_place(log, as_made.address, as_made.seq);
+    if (!block || ledger_was_freed(block, as_made.seq))
+        return false;
+    return check_overrun(log, &as_made, block->address + block->size, LIKELY, finding);
+}
+
+static bool may_be_imported(const struct incident *incident, const struct pointer *pointer)
+{
+    return cpu_can_read(&incident->facts, pointer->address) != 1 &&
+           ledger_may_be_imported(&incident->log, pointer->address, pointer->seq);
+}
+
+/* The ledger misses memory that is part of a module, or came from a call that is not hooked. So it supports
+ * no more than `likely`. */
 bool check_by_ledger(const struct incident *incident, const struct pointer *pointer, struct finding *finding)
 {
     const struct log *log = &incident->log;
     if (!pointer_must_be_on_device(pointer) || !pointer->address)
         return false;
     const struct ledger_entry *block = ledger_place(log, pointer->address, pointer->seq);
+    if (block && block->kind == MEMORY_GRAPH)
+        return check_in_graph_memory(log, pointer, finding);
+    bool is_live = block && !ledger_was_freed(block, pointer->seq);
+    if (!is_live && may_be_imported(incident, pointer))
+        return false;
     if (!block)
         return check_unallocated(incident, pointer, finding);
     /* An allocation that the ledger had no room for may have taken the freed block's place. */
-    if (ledger_was_freed(block, pointer->seq))
+    if (!is_live)
         return !log->header.dropped_allocations && check_freed(log, pointer, LIKELY, finding);
     if (check_overrun(log, pointer, pointer_reach(log, pointer, block), LIKELY, finding))
         return true;

@@ -59,7 +59,7 @@ static void add_work(struct progress *progress, const struct logged_call *call, 
 
 static bool waits_for(const struct logged_call *call, const struct record *work)
 {
-    if (call_class(call) == CLASS_SYNC_DEVICE || call_does(call, ACTION_RESET_DEVICE))
+    if (call_class(call) == CLASS_SYNC_DEVICE || call_ended_all_work(call))
         return work->device == call->record.device;
     return call_class(call) == CLASS_SYNC_STREAM && same_stream(work, &call->record);
 }

@@ -90,7 +90,7 @@ static void note_waits_and_captures(struct later_calls *later, const struct logg
         stream->captured = false;
     if (call->record.status)
         return;
-    if (class == CLASS_SYNC_DEVICE)
+    if (class == CLASS_SYNC_DEVICE || call_ended_all_work(call))
         later->synchronised_devices |= device_bit(&call->record);
     if (waits_for_stream(call))
         stream->synchronised = true;
@@ -219,6 +219,15 @@ static bool add_kept_capture(struct search *search, const struct logged_call *la
     return found > 0 && found == size;
 }
 
+static bool was_updated_since(const struct log *log, const struct logged_call *launch)
+{
+    for (const struct logged_call *call = launch + 1; call < log->calls + log->call_count; call++)
+        if (instantiates_graph(call) && !call->record.status &&
+            call->record.operands[OPERAND_B] == launch->record.operands[OPERAND_A])
+            return true;
+    return false;
+}
+
 /* Adds what the graph had captured. Its latest launch stands for the earlier ones. */
 static void expand_graph(struct search *search, const struct logged_call *launch)
 {
@@ -231,8 +240,21 @@ static void expand_graph(struct search *search, const struct logged_call *launch
         return;
     }
     search->expanded_graphs[search->expanded_count++] = graph;
-    if (!add_capture_from_ring(search, launch) && !add_kept_capture(search, launch))
+    if (add_capture_from_ring(search, launch))
+        return;
+    /* The shim keeps only the latest capture of each executable. */
+    if (was_updated_since(&search->incident->log, launch) || !add_kept_capture(search, launch))
         search->suspicion.has_unknown_graph = true;
+}
+
+/* Launches from before an update ran other calls, so the later ones do not stand for them. */
+static void note_graph_update(struct search *search, const struct logged_call *call)
+{
+    if (!instantiates_graph(call) || call->record.status)
+        return;
+    for (size_t i = 0; i < search->expanded_count; i++)
+        if (search->expanded_graphs[i] == call->record.operands[OPERAND_B])
+            search->expanded_graphs[i] = 0;
 }
 
 /* Each thread's ring wraps by itself, so a quiet thread's calls may be from long before the others' oldest.
@@ -267,6 +289,7 @@ static void gather_candidates(struct search *search)
     for (size_t i = log->call_count; i-- > 0;) {
         const struct logged_call *call = &log->calls[i];
         note_waits_and_captures(&later, call);
+        note_graph_update(search, call);
         if (may_be_unfinished(&later, call) && !progress_clears(search->progress, call)) {
             stream_of(&later, &call->record)->has_candidate = true;
             add_candidate(search, call, call->seq);

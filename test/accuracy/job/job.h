@@ -13,7 +13,7 @@ struct step {
     void (*run)(void);
 };
 
-extern const struct step runtime_steps[], blas_steps[], dnn_steps[];
+extern const struct step runtime_steps[], blas_steps[], dnn_steps[], lifetime_steps[];
 extern cudaStream_t stream;
 
 /* A failure ends the job with status 1, unless the step has errors=ignore. */

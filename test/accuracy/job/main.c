@@ -18,7 +18,7 @@ void check(const char *what, int status)
 
 static const struct step *find_step(const char *name)
 {
-    const struct step *const lists[] = {runtime_steps, blas_steps, dnn_steps};
+    const struct step *const lists[] = {runtime_steps, blas_steps, dnn_steps, lifetime_steps};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         for (const struct step *step = lists[i]; step->name; step++)
             if (strcmp(step->name, name) == 0)

@@ -1,5 +1,6 @@
 /*   device, pinned, managed   sound memory of that kind
  *   kept        sound, and freed by the step `free`
+ *   again       a little way into the last that was kept, whatever has become of it
  *   pooled      the same, from the stream's pool
  *   nan, huge   sound, and full of NaN, or of floats whose products overflow
  *   host        from malloc
@@ -75,6 +76,8 @@ void *operand(const char *name, const char *usual, size_t bytes)
         return on_device(bytes);
     if (strcmp(kind, "kept") == 0)
         return kept_operand = on_device(with_own_pages(bytes));
+    if (strcmp(kind, "again") == 0)
+        return (char *)kept_operand + 1024;
     if (strcmp(kind, "host") == 0)
         return calloc(bytes, 1);
     if (strcmp(kind, "wild") == 0)

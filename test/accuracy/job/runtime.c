@@ -153,6 +153,18 @@ static void end_capture(void)
     CHECK(cudaGraphInstantiateWithFlags, &graphs[option("graph", 0) % 2], graph, 0);
 }
 
+/* As llama.cpp does for each token. A graph that cannot be updated is instantiated anew. */
+static void end_capture_and_update(void)
+{
+    cudaGraph_t graph;
+    cudaGraphExecUpdateResultInfo result;
+    CHECK(cudaStreamEndCapture, stream, &graph);
+    if (cudaGraphExecUpdate(graphs[0], graph, &result) == cudaSuccess)
+        return;
+    cudaGetLastError();
+    CHECK(cudaGraphInstantiateWithFlags, &graphs[0], graph, 0);
+}
+
 static void launch_graph(void)
 {
     for (int i = 0; i < option("times", 1); i++)
@@ -194,6 +206,7 @@ const struct step runtime_steps[] = {
     {"destroy-stream", "", NULL, destroy_stream},
     {"capture", "", NULL, begin_capture},
     {"end-capture", "graph", NULL, end_capture},
+    {"update-graph", "", NULL, end_capture_and_update},
     {"launch-graph", "graph times", NULL, launch_graph},
     {"abort", "", NULL, abort},
     {"fork", "as", NULL, fork_worker},

@@ -39,6 +39,12 @@ enum cuda_status {
     CU_CAPTURE_IMPLICIT = 906,
     CU_CAPTURED_EVENT = 907,
     CU_CAPTURE_WRONG_THREAD = 908,
+    CU_GRAPH_UPDATE_FAILURE = 910,
+};
+
+/* CUipcMemHandle, which is 64 opaque bytes. */
+struct ipc_handle {
+    uint64_t pid, size, unused[6];
 };
 
 #define STORE(pointer, value) STORE_OR(CU_INVALID_VALUE, pointer, value)

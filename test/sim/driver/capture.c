@@ -122,10 +122,15 @@ static int need_graph(const struct graph *graph, const char *kind)
     return need_driver() ?: sim_object_is(graph, kind) ? 0 : CU_INVALID_VALUE;
 }
 
-static int destroy_graph(struct graph *graph, const char *kind)
+static void empty(struct graph *graph)
 {
     for (struct work *work; (work = graph->first); free(work))
         graph->first = work->next;
+}
+
+static int destroy_graph(struct graph *graph, const char *kind)
+{
+    empty(graph);
     sim_object_delete(graph, kind);
     return 0;
 }
@@ -213,6 +218,30 @@ static int instantiate(struct graph **executable, const struct graph *graph)
     return 0;
 }
 
+/* The start of CUgraphExecUpdateResultInfo. */
+enum update_result { UPDATE_SUCCESS, UPDATE_TOPOLOGY_CHANGED = 2 };
+
+static bool have_same_nodes(const struct work *a, const struct work *b)
+{
+    for (; a && b; a = a->next, b = b->next)
+        if (a->run != b->run)
+            return false;
+    return !a && !b;
+}
+
+static int update(struct graph *executable, const struct graph *graph, enum update_result *result)
+{
+    int status = need_graph(executable, executable_kind) ?: need_graph(graph, graph_kind);
+    if (status)
+        return status;
+    if (!have_same_nodes(executable->first, graph->first))
+        return STORE(result, UPDATE_TOPOLOGY_CHANGED) ?: CU_GRAPH_UPDATE_FAILURE;
+    empty(executable);
+    for (const struct work *work = graph->first; work; work = work->next)
+        graph_append(executable, duplicate(work));
+    return STORE(result, UPDATE_SUCCESS);
+}
+
 /* Only the count: a node is no object here. */
 static int count_nodes(const struct graph *graph, const void *nodes, size_t *count)
 {
@@ -246,6 +275,7 @@ STREAM_ENTRY(cuStreamGetCaptureInfo_v3, _ptsz, (void *stream, int *status, uint6
 ENTRY(cuThreadExchangeStreamCaptureMode, (enum capture_mode * mode), need_driver() ?: exchange_mode(mode));
 ENTRY(cuGraphInstantiate_v2, (void *executable, void *graph), instantiate(executable, graph));
 ENTRY(cuGraphInstantiateWithFlags, (void *executable, void *graph), instantiate(executable, graph));
+ENTRY(cuGraphExecUpdate_v2, (void *executable, void *graph, void *result), update(executable, graph, result));
 STREAM_ENTRY(cuGraphLaunch, _ptsz, (void *executable, void *stream), launch(executable, stream));
 ENTRY(cuGraphGetNodes, (void *graph, void *nodes, size_t *count), count_nodes(graph, nodes, count));
 ENTRY(cuGraphDestroy, (void *graph), need_graph(graph, graph_kind) ?: destroy_graph(graph, graph_kind));

@@ -57,6 +57,7 @@ struct region {
     uint64_t id;
     struct pool *pool;
     struct chunk *chunks;
+    bool is_imported; /* its exporter pays for it */
 };
 
 /* A region with no START is placed where the host cannot read. Returns NULL if there is no room. */

@@ -24,7 +24,7 @@ int allocate_on_device(struct context *context, int device, char **address, size
 
 void release_region(struct region *region)
 {
-    if (region->kind == REGION_DEVICE)
+    if (region->kind == REGION_DEVICE && !region->is_imported)
         sim_ledger_refund(gpu_of(region->device), region->size);
     if (region->kind == REGION_MANAGED || region->kind == REGION_PINNED)
         munmap(region->start, region->size);
@@ -87,7 +87,7 @@ static int release(char *address, unsigned kinds, int refusal)
     if (status || !address)
         return status;
     struct region *region = region_at(address);
-    if (!region || region->start != address || !(kinds & (1U << region->kind)))
+    if (!region || region->start != address || region->is_imported || !(kinds & (1U << region->kind)))
         return refusal;
     release_region(region);
     return 0;

@@ -45,6 +45,10 @@ FORWARD(cudaHostUnregister, (void *address), cuMemHostUnregister, address);
 FORWARD(cudaHostGetDevicePointer, (void **address, void *host), cuMemHostGetDevicePointer, address, host, 0U);
 FORWARD(cudaFree, (void *address), cuMemFree, address);
 FORWARD(cudaFreeHost, (void *address), cuMemFreeHost, address);
+FORWARD(cudaIpcGetMemHandle, (void *handle, void *address), cuIpcGetMemHandle, handle, address);
+FORWARD(cudaIpcOpenMemHandle, (void **address, struct ipc_handle handle, unsigned flags), cuIpcOpenMemHandle,
+        address, handle, flags);
+FORWARD(cudaIpcCloseMemHandle, (void *address), cuIpcCloseMemHandle, address);
 FORWARD(cudaMemGetInfo, (size_t * free_bytes, size_t *total_bytes), cuMemGetInfo, free_bytes, total_bytes);
 FORWARD_STREAM(cudaMallocAsync, (void **address, size_t size, void *stream), cuMemAllocAsync, address, size,
                stream);
@@ -105,6 +109,10 @@ FORWARD(cudaGraphInstantiate, (void **executable, void *graph), cuGraphInstantia
 FORWARD(cudaGraphInstantiateWithFlags, (void **executable, void *graph), cuGraphInstantiateWithFlags,
         executable, graph, 0ULL);
 FORWARD_STREAM(cudaGraphLaunch, (void *executable, void *stream), cuGraphLaunch, executable, stream);
+ENTRY(cudaGraphExecUpdate, (void *executable, void *graph, IGNORED void *node, void *result),
+      start_context() ?: DRIVER(cuGraphExecUpdate, executable, graph, result));
+ENTRY_SINCE(12, cudaGraphExecUpdate, (void *executable, void *graph, void *result),
+            start_context() ?: DRIVER(cuGraphExecUpdate, executable, graph, result));
 FORWARD(cudaGraphGetNodes, (void *graph, void *nodes, size_t *count), cuGraphGetNodes, graph, nodes, count);
 FORWARD(cudaGraphDestroy, (void *graph), cuGraphDestroy, graph);
 FORWARD(cudaGraphExecDestroy, (void *executable), cuGraphExecDestroy, executable);
