@@ -31,6 +31,8 @@ RETURNS_AT_ONCE(cudaMemcpyAsync)
 RETURNS_AT_ONCE(cudaLaunchKernel)
 RETURNS_AT_ONCE(__cudaRegisterFunction)
 RETURNS_AT_ONCE(cudaDeviceGetAttribute)
+CREATES(cudaMalloc, void **out)
+DESTROYS(cudaFree)
 
 CREATES(cublasCreate_v2, void **out)
 RETURNS_AT_ONCE(cublasSgemm_v2)

@@ -16,6 +16,8 @@ enum {
     RING_RECORDS = 4096,
     WARM_ROUNDS = 20000,
     WARM_CALLS = 2 * SHAPES,
+    MANY_SHAPES = 100000,
+    MORE_THAN_THE_DICTIONARY = 20000,
     COLD_ROUNDS = 101,
     EVICTION_BYTES = 8 << 20,
     CACHE_LINE = 64,
@@ -33,6 +35,16 @@ static void store_floor(const struct api *unused, int shape)
     (void)unused;
     ring[next++ % RING_RECORDS] =
         (struct record){{__rdtsc(), shape, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+}
+
+/* The worst case of an inference server: the dictionary filled up before any of these shapes was seen. */
+static void gemm_among_many(const struct api *api, int unused)
+{
+    static int next;
+    (void)unused;
+    if (++next == MANY_SHAPES)
+        next = 0;
+    gemm(api, MORE_THAN_THE_DICTIONARY + next);
 }
 
 static void do_nothing(const struct api *unused, int shape)
@@ -125,29 +137,17 @@ static void take_turns(struct pair *pairs, size_t count, int rounds, void (*meas
         }
 }
 
-int main(void)
+/* The first pair is the floor. */
+static void compare(struct pair *pairs, size_t count, int rounds)
 {
-    prepare();
-    struct pair pairs[] = {
-        {"the floor", 1, {.call = do_nothing}, {.call = store_floor}},
-        pair_for("cublasSgemm_v2", 1, gemm),
-        pair_for("cudaMemcpyAsync", 1, copy),
-        pair_for("cudaLaunchKernel", 1, launch),
-        pair_for("linear, each call", LINEAR_CALLS, linear),
-        pair_for("conv2d, each call", CONV2D_CALLS, conv2d),
-    };
-    const size_t count = sizeof pairs / sizeof *pairs;
-
     double began = nanoseconds();
     uint64_t first_tick = __rdtsc();
-    take_turns(pairs, count, WARM_ROUNDS, time_warm);
+    take_turns(pairs, count, rounds, time_warm);
     take_turns(pairs, count, COLD_ROUNDS, time_cold);
     double tick = (nanoseconds() - began) / (double)(__rdtsc() - first_tick);
 
     double warm_floor = pairs[0].recorded.warm - pairs[0].bare.warm;
     double cold_floor = median_cold(&pairs[0].recorded) - median_cold(&pairs[0].bare);
-    printf("Added to a successful call, with %d shapes in rotation and libraries that return at once\n",
-           SHAPES);
     printf("%-18s %8s %7s %8s %7s\n", "", "warm ns", "floors", "cold ns", "floors");
     for (struct pair *pair = pairs; pair < pairs + count; pair++) {
         double warm = (pair->recorded.warm - pair->bare.warm) / pair->calls;
@@ -155,5 +155,30 @@ int main(void)
         printf("%-18s %8.1f %7.2f %8.0f %7.2f\n", pair->name, warm * tick, warm / warm_floor, cold * tick,
                cold / cold_floor);
     }
+}
+
+/* An argument replaces the number of warm rounds, for a quick look. */
+int main(int count, char **arguments)
+{
+    int rounds = count > 1 ? (int)strtol(arguments[1], NULL, 10) : WARM_ROUNDS;
+    prepare();
+    const struct pair floor = {"the floor", 1, {.call = do_nothing}, {.call = store_floor}};
+    struct pair known[] = {
+        floor,
+        pair_for("cublasSgemm_v2", 1, gemm),
+        pair_for("cudaMemcpyAsync", 1, copy),
+        pair_for("cudaLaunchKernel", 1, launch),
+        pair_for("linear, each call", LINEAR_CALLS, linear),
+        pair_for("conv2d, each call", CONV2D_CALLS, conv2d),
+    };
+    printf("Added to a successful call, with %d shapes in rotation and libraries that return at once\n",
+           SHAPES);
+    compare(known, sizeof known / sizeof *known, rounds);
+
+    for (int shape = 0; shape < MORE_THAN_THE_DICTIONARY; shape++)
+        gemm(api_of(true), shape);
+    struct pair many[] = {floor, pair_for("a GEMM", 1, gemm_among_many)};
+    printf("\nThe same with %d shapes in rotation, none of which is in the dictionary\n", MANY_SHAPES);
+    compare(many, sizeof many / sizeof *many, rounds);
     return 0;
 }

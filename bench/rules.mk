@@ -30,6 +30,8 @@ test-programs: $(BENCH_PROGRAMS)
 .PHONY: bench
 bench:
 	$(call prepare,build demo,all scenario-programs $(BENCH_PROGRAMS) $(BUILD)/test/reference/speed)
+	@$(PYTHON) bench/pytorch.py
+	@echo
 	@$(PYTHON) bench/cost.py
 	@echo
 	@$(BUILD)/test/reference/speed 10 'gemm m=4096 n=4096 k=4096'

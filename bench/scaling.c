@@ -13,6 +13,7 @@
 #include "bench/workloads.h"
 
 enum { THREADS = 8, ROUNDS = 50, CALLS_A_ROUND = 200000, WARM_UP_CALLS = 5000 };
+enum { CROWD = 500, ALLOCATIONS_A_ROUND = 20000 };
 
 struct errand {
     pthread_t thread;
@@ -37,9 +38,12 @@ static void *make_calls(void *context)
     gemm(api, 0);
     pthread_barrier_wait(&all_have_rings);
     double start = cpu_nanoseconds();
-    for (int64_t call = 0, shape = 0; call < errand->calls;
-         call++, shape = shape + 1 == errand->shapes ? 0 : shape + 1)
-        gemm(api, errand->first_shape + (int)shape);
+    int shape = 0;
+    for (int64_t call = 0; call < errand->calls; call++) {
+        gemm(api, errand->first_shape + shape);
+        if (++shape == errand->shapes)
+            shape = 0;
+    }
     errand->nanoseconds = (cpu_nanoseconds() - start) / (double)errand->calls;
     return NULL;
 }
@@ -86,28 +90,87 @@ static double run_processes(void)
     return sum / THREADS;
 }
 
-static void print_memory(const char *after)
+static double resident_mib(void)
 {
     char line[256];
+    double kib = 0;
     FILE *status = fopen("/proc/self/smaps_rollup", "re");
-    while (status && fgets(line, sizeof line, status))
+    if (!status)
+        err(EXIT_FAILURE, "/proc/self/smaps_rollup");
+    while (fgets(line, sizeof line, status))
         if (strncmp(line, "Rss:", 4) == 0)
-            printf("  %-52s %5.1f MiB\n", after, strtod(line + 4, NULL) / 1024);
-    if (status)
-        fclose(status);
+            kib = strtod(line + 4, NULL);
+    fclose(status);
+    return kib / 1024;
+}
+
+static void print_memory(const char *after)
+{
+    printf("  %-52s %5.1f MiB\n", after, resident_mib());
+}
+
+static double least(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static double time_allocation(void)
+{
+    double best = 1e9;
+    for (int round = 0; round < ROUNDS; round++) {
+        double start = cpu_nanoseconds();
+        for (int i = 0; i < ALLOCATIONS_A_ROUND; i++)
+            allocate_and_free();
+        best = least(best, (cpu_nanoseconds() - start) / ALLOCATIONS_A_ROUND);
+    }
+    return best;
+}
+
+/* It fills its ring and its entries, and stays alive until the process ends. */
+static void *join_crowd(void *unused)
+{
+    for (int call = 0; call < 2 * WARM_UP_CALLS; call++)
+        launch(api_of(true), call % SHAPES);
+    pthread_barrier_wait(&all_have_rings);
+    pause();
+    return unused;
+}
+
+static void measure_crowd(void)
+{
+    double alone = time_allocation(), memory_before = resident_mib();
+    pthread_barrier_init(&all_have_rings, NULL, CROWD + 1);
+    for (int i = 0; i < CROWD; i++)
+        if (pthread_create(&(pthread_t){0}, NULL, join_crowd, NULL) != 0)
+            errx(EXIT_FAILURE, "cannot start a thread");
+    pthread_barrier_wait(&all_have_rings);
+    double crowded = time_allocation();
+    printf("An allocation and its free: %.0f ns on the only thread, %.0f ns beside %d others, %.2f times\n", alone,
+           crowded, CROWD, crowded / alone);
+    printf("  each of those, with a full ring, has %.0f KiB resident\n\n",
+           (resident_mib() - memory_before) * 1024 / CROWD);
+}
+
+/* In a process of its own, which has no other threads and whose memory does not count later. */
+static void run_crowd(void)
+{
+    if (fork() == 0) {
+        measure_crowd();
+        fflush(stdout);
+        _exit(EXIT_SUCCESS);
+    }
+    wait(NULL);
 }
 
 int main(void)
 {
     workloads_prepare();
+    run_crowd();
     double alone = 1e9, together = 1e9, apart = 1e9;
     for (int round = 0; round < ROUNDS; round++) {
-        double one = run_threads(1, CALLS_A_ROUND, SHAPES, false),
-               many = run_threads(THREADS, CALLS_A_ROUND, SHAPES, false);
-        double separate = run_processes();
-        apart = separate < apart ? separate : apart;
-        alone = one < alone ? one : alone;
-        together = many < together ? many : together;
+        alone = least(alone, run_threads(1, CALLS_A_ROUND, SHAPES, false));
+        together = least(together, run_threads(THREADS, CALLS_A_ROUND, SHAPES, false));
+        apart = least(apart, run_processes());
     }
     printf("CPU time of a GEMM: %.1f ns on one thread\n", alone);
     printf("  on each of %d threads    %.1f ns, %.2f times\n", THREADS, together, together / alone);

@@ -65,6 +65,13 @@ void launch(const struct api *api, int shape)
     api->cudaLaunchKernel(&kernels[shape], size, size, NULL, 0, NULL);
 }
 
+void allocate_and_free(void)
+{
+    void *memory;
+    cudaMalloc(&memory, 1 << 20);
+    cudaFree(memory);
+}
+
 void linear(const struct api *api, int shape)
 {
     const cublasOperation_t transposed = CUBLAS_OP_T, plain = CUBLAS_OP_N;

@@ -19,6 +19,8 @@ void gemm(const struct api *api, int shape);
 void copy(const struct api *api, int shape);
 void launch(const struct api *api, int shape);
 
+void allocate_and_free(void);
+
 /* The hooked calls that PyTorch makes for a warm `linear` with a bias, and for a warm `conv2d`. */
 enum { LINEAR_CALLS = 17, CONV2D_CALLS = 8 };
 void linear(const struct api *api, int shape);

@@ -13,7 +13,7 @@
 #define LOCK_PATIENCE (100 * MILLISECOND)
 
 /* In a bounded copy, the threads that were active last keep their whole rings. The next ones share some room,
- * and of the rest there is only a count. With the tables and the graphs, that is under 10 MiB. */
+ * and of the rest there is only a count. With the tables and the graphs, that is under 11 MiB. */
 #define WHOLE_RINGS 8
 #define SHORTENED_RINGS 1024
 #define SHARED_CALLS (8 * RING_CAPACITY)
@@ -193,6 +193,8 @@ static void write_rings(struct output *output, const struct ranked_ring *rings, 
     /* An incident may need up to three copies, and then the driver's answers and a verdict. */
     int64_t deadline = clock_now() + settings.timeout / 4;
     for (size_t i = 0; i < count; i++) {
+        if (i == WHOLE_RINGS && extent == SNAPSHOT_RINGS)
+            shape_count = 0;
         struct ring_plan plan = {.calls = ALL_CALLS, .shape_count = shape_count, .has_next = i + 1 < count};
         if (is_bounded && i >= WHOLE_RINGS) {
             if (i >= WHOLE_RINGS + SHORTENED_RINGS || !time_left(deadline)) {
@@ -213,7 +215,7 @@ static bool write_threads(const struct process *process, const char *folder, enu
     struct output output = {.descriptor = -1};
     if (rings && count)
         output.descriptor = draft_open(folder, THREAD_FILE_PREFIX "0");
-    uint32_t shape_count = extent == SNAPSHOT_RINGS ? 0 : (uint32_t)section_count(&process->file->shapes);
+    uint32_t shape_count = (uint32_t)section_count(&process->file->shapes);
     if (output.descriptor >= 0)
         write_rings(&output, rings, count, extent, shape_count);
     free(rings);

@@ -8,8 +8,8 @@
  * longest ago keep only their last calls, or none. */
 enum snapshot_extent {
     SNAPSHOT_TABLES,     /* the libraries, the journal and the ledger */
-    SNAPSHOT_RINGS,      /* those, with the rings and their shapes */
-    SNAPSHOT_COUNTS,     /* those, with how often each shape succeeded */
+    SNAPSHOT_RINGS,      /* those, with the rings, their shapes, and the successes of a few threads */
+    SNAPSHOT_COUNTS,     /* those, with the successes of all threads */
     SNAPSHOT_EVERYTHING, /* the same, with every ring whole */
 };
 
