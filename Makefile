@@ -62,6 +62,8 @@ $(BUILD)/obj/%.o: %.S
 	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -MMD -MP -c $< -o $@
 
 $(SHIM_OBJECTS) $(RECORD_OBJECTS): PROJECT_CFLAGS += -include shim/host/glibc.h
+# The hot path stores words and reads them back at once. Reading two as a vector makes the processor wait.
+$(SHIM_OBJECTS): PROJECT_CFLAGS += -fno-tree-vectorize
 $(PROBES_OBJECTS): PROJECT_CPPFLAGS += $(OPENBLAS_CPPFLAGS)
 
 $(BUILD)/librecord.a: $(RECORD_OBJECTS)

@@ -37,14 +37,37 @@ static inline int32_t forward(const struct site *site, const uint64_t *frame)
     return status;
 }
 
+static inline int *errno_address(void)
+{
+    if (unlikely(!this_thread.errno_address))
+        this_thread.errno_address = &errno;
+    return this_thread.errno_address;
+}
+
 static inline void run_after(const struct event *event)
 {
-    void (*after)(const struct event *) = event->site->handler->after;
+    void (*after)(const struct event *) = event->site->after;
     if (!after)
         return;
-    int saved_errno = errno;
+    int saved_errno = *errno_address();
     after(event);
-    errno = saved_errno;
+    *this_thread.errno_address = saved_errno;
+}
+
+static inline uint64_t sum_keys(const struct site *site, const uint64_t *frame)
+{
+    uint64_t sum = 0;
+    size_t i = 0, narrow_keys = site->narrow_keys;
+    for (; i + 4 <= narrow_keys; i += 4) {
+#pragma GCC unroll 4
+        for (size_t j = 0; j < 4; j++)
+            sum += (uint32_t)frame[site->key_slots[i + j]] * key_multipliers[i + j];
+    }
+    for (; i < narrow_keys; i++)
+        sum += (uint32_t)frame[site->key_slots[i]] * key_multipliers[i];
+    for (; i < site->key_count; i++)
+        sum += frame[site->key_slots[i]] * key_multipliers[i];
+    return sum;
 }
 
 /* Fills in the event, and returns the key of its shape. */
@@ -64,27 +87,22 @@ static inline __attribute__((always_inline)) uint64_t identify(struct event *eve
         if (!site_has(site, ROLE_WORKSPACE))
             event->operands[OPERAND_WORKSPACE] = event->handle->workspace;
     }
-    if (site->handler->identify)
-        sum += site->handler->identify(event);
+    if (site->identify)
+        sum += site->identify(event);
     if (!event->stream)
         event->stream = site->default_stream;
-    unsigned i = 0;
-    for (; i < site->narrow_keys; i++)
-        sum += (uint32_t)frame[site->key_slots[i]] * key_multipliers[i];
-    for (; i < site->key_count; i++)
-        sum += frame[site->key_slots[i]] * key_multipliers[i];
-    return hash_mix(site->seed, sum);
+    return hash_mix(site->seed, sum + sum_keys(site, frame));
 }
 
 /* What needs doing seldom is done after the first call of each shape. */
 static __attribute__((noinline)) void catch_up(const struct event *event)
 {
-    int saved_errno = errno;
+    int saved_errno = *errno_address();
     if (!event->status)
         cuda_note_started();
     libraries_ask_version(event->site, !event->status);
     libraries_publish(this_thread.process->file, &this_thread.process->libraries_seen);
-    errno = saved_errno;
+    *this_thread.errno_address = saved_errno;
 }
 
 static inline void count_success(const struct event *event, uint32_t shape)
@@ -175,17 +193,26 @@ static __attribute__((noinline)) void note_empty_answer(struct event *event)
     failure_of_search(event);
 }
 
+static inline void note_unlogged_success(struct event *event)
+{
+    const struct site *site = event->site;
+    if (site->handler->finds_nothing && unlikely(site->handler->finds_nothing(event))) {
+        note_empty_answer(event);
+        return;
+    }
+    struct process *process = site->solves ? process_current() : NULL;
+    if (process && unlikely(__atomic_load_n(&process->watching, __ATOMIC_RELAXED)))
+        observe_success(process, event, site->solves);
+}
+
 static inline int32_t call_unlogged(const struct site *site, const uint64_t *frame)
 {
     struct event event = {.site = site, .frame = frame, .status = forward(site, frame)};
     run_after(&event);
-    struct process *process = process_current();
     if (unlikely(event.status))
         log_failure_late(&event);
-    else if (site->handler->finds_nothing && unlikely(site->handler->finds_nothing(&event)))
-        note_empty_answer(&event);
-    else if (unlikely(site->solves && process && __atomic_load_n(&process->watching, __ATOMIC_RELAXED)))
-        observe_success(process, &event, site->solves);
+    else if (site->success_matters)
+        note_unlogged_success(&event);
     return event.status;
 }
 
@@ -221,33 +248,55 @@ static __attribute__((noinline)) int32_t call_after_inner_calls(const struct sit
     return event.status;
 }
 
-static inline int32_t call_nested(const struct site *site, const uint64_t *frame)
+static __attribute__((noinline)) int32_t call_nested(const struct site *site, const uint64_t *frame)
 {
     int32_t status = pass_on(site, frame);
-    if (site->handler->when_nested)
+    if (site->runs_after_when_nested)
         run_after(&(struct event){.site = site, .frame = frame, .status = status});
     if (unlikely(status))
         failure_note_inner(site, status);
     return status;
 }
 
-static inline __attribute__((always_inline)) int32_t call_outermost(const struct site *site,
-                                                                    const uint64_t *frame)
+static inline void begin_outermost(const uint64_t *frame)
 {
     thread_set_busy(BUSY_OWN_WORK);
     this_thread.outer_frame = (uintptr_t)frame;
     this_thread.inner_count = 0;
-    int32_t status;
-    if (site->path == PATH_LOGGED)
-        status = call_logged(site, frame, NULL);
-    else if (site->path == PATH_UNLOGGED)
-        status = call_unlogged(site, frame);
-    else if (site->path == PATH_WITH_MODES)
-        status = call_with_modes(site, frame);
-    else
-        status = call_after_inner_calls(site, frame);
+}
+
+static inline int32_t end_outermost(int32_t status)
+{
     thread_set_busy(NOT_BUSY);
     return status;
+}
+
+/* Each path is a function of its own, so that the short ones do not save the registers of the long one. */
+static __attribute__((noinline, hot)) int32_t take_logged_path(const struct site *site, const uint64_t *frame)
+{
+    return end_outermost(call_logged(site, frame, NULL));
+}
+
+static __attribute__((noinline, hot)) int32_t take_unlogged_path(const struct site *site, const uint64_t *frame)
+{
+    return end_outermost(call_unlogged(site, frame));
+}
+
+static __attribute__((noinline)) int32_t take_other_path(const struct site *site, const uint64_t *frame)
+{
+    if (site->path == PATH_WITH_MODES)
+        return end_outermost(call_with_modes(site, frame));
+    return end_outermost(call_after_inner_calls(site, frame));
+}
+
+static inline int32_t call_outermost(const struct site *site, const uint64_t *frame)
+{
+    begin_outermost(frame);
+    if (site->path == PATH_LOGGED)
+        return take_logged_path(site, frame);
+    if (site->path == PATH_UNLOGGED)
+        return take_unlogged_path(site, frame);
+    return take_other_path(site, frame);
 }
 
 static __attribute__((noinline)) int32_t call_while_busy(const struct site *site, const uint64_t *frame)
@@ -267,14 +316,25 @@ static __attribute__((noinline)) int32_t call_while_busy(const struct site *site
     return status;
 }
 
-int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
+static inline int32_t call_site(const struct site *site, const uint64_t *frame)
 {
-    const struct site *site = route_find(gate, frame[FRAME_RETURN_ADDRESS]);
-    if (unlikely(!site))
-        return CODE_NOT_FOUND;
     if (!this_thread.busy)
         return call_outermost(site, frame);
     if (unlikely(!nesting_is_known_inner(frame)))
         return call_while_busy(site, frame);
     return call_nested(site, frame);
+}
+
+static __attribute__((noinline, cold)) int32_t call_unresolved(uint32_t gate, const uint64_t *frame)
+{
+    const struct site *site = route_resolve(gate, frame[FRAME_RETURN_ADDRESS]);
+    return site ? call_site(site, frame) : CODE_NOT_FOUND;
+}
+
+__attribute__((hot)) int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
+{
+    const struct site *site = route_find(gate, frame[FRAME_RETURN_ADDRESS]);
+    if (unlikely(!site))
+        return call_unresolved(gate, frame);
+    return call_site(site, frame);
 }

@@ -12,7 +12,7 @@
 
 #define LOCK_PATIENCE SECOND
 
-const struct shadow_map inner_callers = SHADOW_MAP(char, 10);
+DEFINE_SHADOW_BUCKETS(inner_callers);
 
 /* The linker's name for this library's ELF header, at which it is loaded. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

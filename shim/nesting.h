@@ -14,7 +14,7 @@ enum nesting {
 };
 
 /* The return addresses that have been seen to make inner calls. */
-HIDDEN extern const struct shadow_map inner_callers;
+SHARED_SHADOW_MAP(inner_callers, char, 10);
 
 static inline bool nesting_is_known_inner(const uint64_t *frame)
 {

@@ -44,6 +44,7 @@ struct thread {
     struct slot *slot;
 
     uintptr_t outer_frame; /* of the call that made it busy */
+    int *errno_address;    /* asking libc for it would be a call through the loader's tables */
     /* From cudaConfigureCall, for the cudaLaunch that follows. */
     uint64_t configured_stream;
     struct launch_sizes configured_sizes;

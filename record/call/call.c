@@ -65,7 +65,11 @@ int type_ld_multiple(int64_t type)
 
 void call_init(struct call *call, enum call_kind kind)
 {
-    memset(call, 0, sizeof *call);
+    /* With the size hidden, the compiler calls libc's memset, which is faster than its own string instruction.
+     * A job whose shapes never repeat comes here on every call. */
+    size_t size = sizeof *call;
+    __asm__("" : "+r"(size));
+    memset(call, 0, size);
     call->kind = kind;
     call->algo = ALGO_DEFAULT;
     if (kind == CALL_GEMM) {

@@ -47,7 +47,7 @@ static void remember(const struct search *search, uintptr_t start, uintptr_t siz
         __atomic_store_n(&route->size, size, __ATOMIC_RELAXED);
         return;
     }
-    route = malloc(sizeof *route);
+    route = site_new_route(search->site);
     if (!route)
         return;
     *route = (struct route){start, size, search->site, gates[search->gate]};

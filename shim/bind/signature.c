@@ -3,23 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum width { WIDTH_INT, WIDTH_SIZE, WIDTH_WORD };
 enum use { USE_VALUE, USE_KEY };
 
 static const struct {
     char word[22];
-    uint8_t width, use;
+    uint8_t use;
 } roles[ROLE_COUNT] = {
-#define ROLE(name, word, width, use) {word, WIDTH_##width, USE_##use},
+#define ROLE(name, word, width, use) {word, USE_##use},
 #include "record/vendor/roles.def"
 #undef ROLE
 };
-
-bool role_is_narrow(const struct function *function, enum role role)
-{
-    return roles[role].width == WIDTH_INT ||
-           (roles[role].width == WIDTH_SIZE && !(function->flags & FUNCTION_WIDE));
-}
 
 static enum role find_role(const char *word, size_t length)
 {
@@ -42,7 +35,7 @@ static void add_keys(struct site *site, bool narrow)
 {
     for (enum role role = 0; role < ROLE_COUNT && site->key_count < SITE_MAX_KEYS; role++)
         if (roles[role].use == USE_KEY && site_has(site, role) &&
-            role_is_narrow(site->function, role) == narrow)
+            role_is_narrow(site, role) == narrow)
             site->key_slots[site->key_count++] = site->slots[role];
 }
 

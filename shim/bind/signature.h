@@ -4,10 +4,20 @@
 
 #include "shim/bind/site.h"
 
-/* Reads `function` and `abi_major`. False if the signature has a word that is no role. */
+/* Reads `function`, `is_wide` and `abi_major`. False if the signature has a word that is no role. */
 bool signature_compile(struct site *site);
 
-/* Whether only the low 32 bits of the role's slot mean anything. */
-bool role_is_narrow(const struct function *function, enum role role);
+enum width { WIDTH_INT, WIDTH_SIZE, WIDTH_WORD };
+
+/* Whether only the low 32 bits of the role's slot mean anything. For a constant role it costs nothing. */
+static inline bool role_is_narrow(const struct site *site, enum role role)
+{
+    static const uint8_t widths[ROLE_COUNT] = {
+#define ROLE(name, word, width, use) WIDTH_##width,
+#include "record/vendor/roles.def"
+#undef ROLE
+    };
+    return widths[role] == WIDTH_INT || (widths[role] == WIDTH_SIZE && !site->is_wide);
+}
 
 #endif

@@ -56,16 +56,35 @@ static enum site_path choose_path(const struct function *function)
     return function_logs_success(function) ? PATH_LOGGED : PATH_UNLOGGED;
 }
 
+/* The first ones lie together, and not among the job's own allocations, so that they take few pages. */
+static struct site *allocate_site(void)
+{
+    static struct site pool[128];
+    static size_t used;
+    if (used < COUNT_OF(pool))
+        return &pool[used++];
+    void *site;
+    return posix_memalign(&site, _Alignof(struct site), sizeof(struct site)) == 0 ? site : NULL;
+}
+
+static void copy_from_handler(struct site *site, const struct handler *handler)
+{
+    site->handler = handler;
+    site->identify = handler->identify;
+    site->after = handler->after;
+    site->runs_after_when_nested = handler->when_nested;
+    site->success_matters = site->solves || handler->finds_nothing;
+    site->may_have_sides = handler->locate || site_has(site, ROLE_BIAS);
+}
+
 static struct site *create_site(const struct binding *binding, int abi_major)
 {
     static const struct call no_shape = {.kind = CALL_OTHER};
     const struct function *function = binding->function;
-    struct site *site = malloc(sizeof *site);
-    if (!site)
-        return NULL;
-    *site = (struct site){
+    struct site draft = {
         .target = binding->target,
-        .handler = handlers[function - functions],
+        .variant = function->variant,
+        .is_wide = function->flags & FUNCTION_WIDE,
         .seed = hash_string(hash_string(0, function->name), binding->soname),
         .solves = function_solves(function, &no_shape),
         .path = choose_path(function),
@@ -75,12 +94,12 @@ static struct site *create_site(const struct binding *binding, int abi_major)
         .abi_major = abi_major,
         .next = sites[function - functions],
     };
-    text_copy(site->soname, sizeof site->soname, binding->soname);
-    if (!signature_compile(site)) {
-        free(site);
+    text_copy(draft.soname, sizeof draft.soname, binding->soname);
+    struct site *site = signature_compile(&draft) ? allocate_site() : NULL;
+    if (!site)
         return NULL;
-    }
-    site->may_have_sides = site->handler->locate || site_has(site, ROLE_BIAS);
+    *site = draft;
+    copy_from_handler(site, handlers[function - functions]);
     sites[function - functions] = site;
     return site;
 }
@@ -99,6 +118,16 @@ struct site *site_for(const struct objects *objects, const struct binding *bindi
     return site;
 }
 
+struct route *site_new_route(const struct site *site)
+{
+    struct route *route = (struct route *)&site->first_route;
+    if (route->site)
+        route = calloc(1, sizeof *route);
+    if (route)
+        route->site = site;
+    return route;
+}
+
 const void *site_thunk(struct site *site)
 {
     if (site->thunk)
@@ -107,8 +136,11 @@ const void *site_thunk(struct site *site)
         unwrapped++;
         return NULL;
     }
-    site->thunk_route = (struct route){.size = UINTPTR_MAX, .site = site};
-    __atomic_store_n(&gates[thunks_used], &site->thunk_route, __ATOMIC_RELEASE);
+    struct route *route = site_new_route(site);
+    if (!route)
+        return NULL;
+    route->size = UINTPTR_MAX;
+    __atomic_store_n(&gates[thunks_used], route, __ATOMIC_RELEASE);
     site->thunk = thunks[thunks_used++];
     return site->thunk;
 }

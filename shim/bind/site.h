@@ -26,28 +26,40 @@ struct route {
 /* Chosen at binding, so that modes cost nothing while they are off. */
 enum site_path { PATH_LOGGED, PATH_UNLOGGED, PATH_WITH_MODES, PATH_AFTER_INNER_CALLS };
 
+struct event;
+
+/* A framework does enough between two calls to empty the processor's first cache, so a call costs about as much
+ * as the cache lines that it reads. What is needed for every call is therefore copied here from the function's
+ * row and its handler, and a call that is not logged needs little more than the first line. */
 struct site {
+    struct route first_route; /* see site_new_route */
     const void *target;
-    const struct handler *handler;
-    uint64_t seed;   /* of the keys of its shapes */
-    uint64_t solves; /* see function_solves; for a call that is not logged */
-    uint8_t path;    /* enum site_path */
+    void (*after)(const struct event *event); /* the handler's */
+    uint8_t path;                             /* enum site_path */
     uint8_t stack_slots;
+    bool runs_after_when_nested;
+    bool success_matters; /* though it is not logged: it may solve a failure, or offer nothing */
+    uint8_t variant;
+    bool is_wide;
     uint8_t default_stream;
     bool may_have_sides;            /* whatever the handle's pointer mode */
     uint8_t narrow_keys, key_count; /* the 32-bit ones come first */
+
+    uint64_t (*identify)(struct event *event); /* the handler's */
+    uint64_t seed;                             /* of the keys of its shapes */
     int8_t key_slots[SITE_MAX_KEYS];
     int8_t slots[ROLE_COUNT]; /* in a frame; FRAME_ZERO for a role that the function lacks */
 
+    const struct handler *handler;
+    uint64_t solves; /* see function_solves; for a call that is not logged */
     const struct function *function;
     struct library_id library_id;
     struct vendor_library *_Atomic library; /* null where the target is another interposer's */
     char soname[SONAME_SIZE];
     int abi_major;
     const void *thunk;
-    struct route thunk_route;
     struct site *next;
-};
+} __attribute__((aligned(64)));
 
 #define GATE_COUNT (THUNK_COUNT + FUNCTION_COUNT * VERSIONS_PER_FUNCTION)
 HIDDEN extern struct route *gates[GATE_COUNT];
@@ -73,6 +85,8 @@ struct binding {
 /* These need the bind lock. They return null when memory, or the thunks, run out. */
 struct site *site_for(const struct objects *objects, const struct binding *binding);
 const void *site_thunk(struct site *site);
+/* A route to the site, with its other members zero. Most sites have only one, which lies in the site itself. */
+struct route *site_new_route(const struct site *site);
 
 /* The soname to decode a definition's statuses by; null if it is no vendor's, or of an unknown major. */
 const char *vendor_soname(const struct function *function, const struct object *object,

@@ -2,11 +2,11 @@
 #include "shim/hooks/handler.h"
 #include "shim/hooks/vendor_enums.h"
 
-static void describe_matrix(const struct event *event, struct matrix *matrix, enum role type, enum role ld,
+static inline __attribute__((always_inline)) void describe_matrix(const struct event *event, struct matrix *matrix, enum role type, enum role ld,
                             enum role stride)
 {
     matrix->type =
-        event_has(event, type) ? type_from_cuda(event_number(event, type)) : event->site->function->variant;
+        event_has(event, type) ? type_from_cuda(event_number(event, type)) : event->site->variant;
     matrix->ld = event_number(event, ld);
     matrix->stride = event_number(event, stride);
 }
@@ -15,9 +15,10 @@ static void describe_matrix(const struct event *event, struct matrix *matrix, en
 static void describe_vectors(const struct event *event, struct gemm *gemm)
 {
     bool transposed = gemm->a.transpose != TRANSPOSE_N;
+    int64_t rows = event_number(event, ROLE_M), columns = event_number(event, ROLE_N);
     gemm->vector = true;
-    gemm->m = event_number(event, transposed ? ROLE_N : ROLE_M);
-    gemm->k = event_number(event, transposed ? ROLE_M : ROLE_N);
+    gemm->m = transposed ? columns : rows;
+    gemm->k = transposed ? rows : columns;
     gemm->n = 1;
     gemm->b.inc = event_number(event, ROLE_INCX);
     gemm->c.inc = event_number(event, ROLE_INCY);
@@ -47,7 +48,7 @@ static void describe(const struct event *event, struct call *call)
         call->workspace = (int64_t)event->handle->workspace_bytes;
     }
 
-    int64_t named_type = event->site->function->variant;
+    int64_t named_type = event->site->variant;
     call->compute = named_type == TYPE_F16 ? TYPE_F16 : type_usual_compute(named_type);
     if (event_has(event, ROLE_COMPUTE))
         compute_from_cublas(event_number(event, ROLE_COMPUTE), call);

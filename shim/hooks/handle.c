@@ -3,7 +3,7 @@
 #include "record/text.h"
 #include "shim/thread.h"
 
-const struct shadow_map handles = SHADOW_MAP(struct handle, 8);
+DEFINE_SHADOW_BUCKETS(handles);
 
 static uint64_t destroyed[64];
 static unsigned destroyed_count;
@@ -36,15 +36,17 @@ static void destroy(const struct event *event)
     destroyed[__atomic_fetch_add(&destroyed_count, 1, __ATOMIC_RELAXED) % COUNT_OF(destroyed)] = address;
 }
 
-static void change(const struct event *event, void (*apply)(struct handle *, const struct event *))
+static inline __attribute__((always_inline)) void change(const struct event *event,
+                                                         void (*apply)(struct handle *, const struct event *))
 {
     struct handle *handle = event->status ? NULL : shadow_find(&handles, event_word(event, ROLE_HANDLE));
     if (!handle)
         return;
     apply(handle, event);
     uint64_t modes = (uint64_t)(uint32_t)handle->math << 32 | (uint32_t)handle->pointer_mode;
-    handle->key =
-        modes || handle->workspace_bytes ? hash_mix(hash_mix(0, modes), handle->workspace_bytes) : 0;
+    handle->key = 0;
+    if (modes || handle->workspace_bytes)
+        handle->key = hash_mix(hash_mix(0, modes), handle->workspace_bytes);
 }
 
 static void apply_stream(struct handle *handle, const struct event *event)

@@ -5,7 +5,7 @@
 #include "shim/hooks/handler.h"
 #include "shim/hooks/shadow.h"
 
-HIDDEN extern const struct shadow_map handles;
+SHARED_SHADOW_MAP(handles, struct handle, 8);
 
 /* The value of FACT_HANDLE. */
 const char *handle_state(uint64_t address);

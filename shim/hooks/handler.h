@@ -55,10 +55,10 @@ static inline void *event_pointer(const struct event *event, enum role role)
     return (void *)event_word(event, role);
 }
 
-static inline int64_t event_number(const struct event *event, enum role role)
+static inline __attribute__((always_inline)) int64_t event_number(const struct event *event, enum role role)
 {
     uint64_t word = event_word(event, role);
-    return role_is_narrow(event->site->function, role) ? (int32_t)word : (int64_t)word;
+    return role_is_narrow(event->site, role) ? (int32_t)word : (int64_t)word;
 }
 
 /* The int that comes `offset` arguments after the role's. */

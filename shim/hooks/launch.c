@@ -70,9 +70,12 @@ static void name_from_other_handle(const struct event *event)
 }
 
 /* A dim3 takes two slots, which are neighbours in every function that has one. */
-static void read_dim3(const struct event *event, enum role role, uint32_t dims[3])
+static inline void read_dim3(const struct event *event, enum role role, uint32_t dims[3])
 {
-    memcpy(dims, &event->frame[event->site->slots[role]], 3 * sizeof *dims);
+    const uint64_t *slots = &event->frame[event->site->slots[role]];
+    dims[0] = (uint32_t)slots[0];
+    dims[1] = (uint32_t)(slots[0] >> 32);
+    dims[2] = (uint32_t)slots[1];
 }
 
 static inline void read_runtime_arguments(const struct event *event, struct launch_sizes *sizes)
@@ -111,22 +114,6 @@ static void configure(const struct event *event)
     read_runtime_arguments(event, &this_thread.configured_sizes);
 }
 
-/* It also finds the stream, where that is no argument. False if the sizes cannot be read. */
-static inline bool read_launch(struct event *event, struct launch_sizes *sizes)
-{
-    if (event_has(event, ROLE_GRID)) {
-        read_runtime_arguments(event, sizes);
-    } else if (event_has(event, ROLE_GRID_X)) {
-        read_driver_arguments(event, sizes);
-    } else if (event_has(event, ROLE_PARAMETERS)) {
-        return read_config(event, sizes);
-    } else {
-        event->stream = this_thread.configured_stream;
-        *sizes = this_thread.configured_sizes;
-    }
-    return true;
-}
-
 static __attribute__((noinline, cold)) void keep_huge_sizes(struct launch_sizes sizes)
 {
     uint64_t words[sizeof sizes / sizeof(uint64_t)];
@@ -134,7 +121,7 @@ static __attribute__((noinline, cold)) void keep_huge_sizes(struct launch_sizes 
     ring_add_entry(ENTRY_HUGE_LAUNCH, words, COUNT_OF(words));
 }
 
-static inline void keep_sizes(const struct launch_sizes *sizes)
+static inline __attribute__((always_inline)) void keep_sizes(const struct launch_sizes *sizes)
 {
     uint64_t words[LAUNCH_WORDS];
     if (launch_sizes_pack(sizes, words))
@@ -143,20 +130,43 @@ static inline void keep_sizes(const struct launch_sizes *sizes)
         keep_huge_sizes(*sizes);
 }
 
-/* A launch is always logged, so its record follows. */
-static uint64_t identify(struct event *event)
+/* For a launch that is not the runtime's usual one. It also finds the stream, where that is no argument. */
+static __attribute__((noinline)) void keep_other_sizes(struct event *event)
 {
     struct launch_sizes sizes;
-    if (read_launch(event, &sizes))
-        keep_sizes(&sizes);
+    if (event_has(event, ROLE_GRID_X)) {
+        read_driver_arguments(event, &sizes);
+    } else if (!event_has(event, ROLE_PARAMETERS)) {
+        event->stream = this_thread.configured_stream;
+        sizes = this_thread.configured_sizes;
+    } else if (!read_config(event, &sizes)) {
+        return;
+    }
+    keep_sizes(&sizes);
+}
 
-    struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
-    if (!kernel || !kernel->name)
-        return 0;
-    const char *name = kernel->key ? NULL : name_of(kernel);
+static __attribute__((noinline, cold)) uint64_t make_key(struct kernel *kernel)
+{
+    const char *name = name_of(kernel);
     if (name)
         kernel->key = hash_string(0, name);
     return kernel->key;
+}
+
+/* A launch is always logged, so its record follows the entry. */
+static uint64_t identify(struct event *event)
+{
+    struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
+    if (event_has(event, ROLE_GRID)) {
+        struct launch_sizes sizes;
+        read_runtime_arguments(event, &sizes);
+        keep_sizes(&sizes);
+    } else {
+        keep_other_sizes(event);
+    }
+    if (!kernel || !kernel->name)
+        return 0;
+    return kernel->key ?: make_key(kernel);
 }
 
 const char *launch_kernel_name(const struct event *event)

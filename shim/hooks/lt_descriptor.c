@@ -5,7 +5,6 @@
 #include "record/hash.h"
 #include "record/text.h"
 #include "shim/hooks/readable.h"
-#include "shim/hooks/shadow.h"
 
 #define FIRST_MAJOR_WITH_SCALE_TYPE 11
 #define UNKNOWN_ATTRIBUTE_KEY 0x9e1165c60e56ecf9
@@ -13,11 +12,11 @@
 /* IDLE: it changes no result, or counts only under another attribute that makes the call unmodelled. */
 enum attribute_use { UNKNOWN, NUMBER, POINTER, IDLE };
 
-static const uint8_t layout_uses[] = {
+static const uint8_t layout_uses[LT_LAYOUT_ATTRIBUTES] = {
     [CUBLASLT_MATRIX_LAYOUT_TYPE... CUBLASLT_MATRIX_LAYOUT_BATCH_MODE] = NUMBER,
 };
 
-static const uint8_t matmul_uses[] = {
+static const uint8_t matmul_uses[LT_MATMUL_ATTRIBUTES] = {
     [CUBLASLT_MATMUL_DESC_COMPUTE_TYPE... CUBLASLT_MATMUL_DESC_EPILOGUE] = NUMBER,
     [CUBLASLT_MATMUL_DESC_BIAS_POINTER] = POINTER,
     [CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE] = NUMBER,
@@ -31,90 +30,96 @@ static const uint8_t matmul_uses[] = {
     [CUBLASLT_MATMUL_DESC_D_OUT_SCALE_MODE... CUBLASLT_MATMUL_DESC_EMULATION_DESCRIPTOR] = IDLE,
 };
 
-#define KIND(uses)                                                                                     \
-    {                                                                                                  \
-        SHADOW_MAP(char[sizeof(struct lt_descriptor) + COUNT_OF(uses) * sizeof(int64_t)], 10), (uses), \
-            COUNT_OF(uses)                                                                             \
-    }
+DEFINE_SHADOW_BUCKETS(lt_layouts);
+DEFINE_SHADOW_BUCKETS(lt_matmuls);
 
-static const struct kind {
-    struct shadow_map map;
+/* PyTorch makes and destroys four descriptors for each product. So the functions below are compiled once for
+ * each kind, with all of this as constants. */
+#define FOR_ONE_KIND static inline __attribute__((always_inline))
+
+struct kind {
+    const struct shadow_map *map;
     const uint8_t *uses;
     uint32_t attribute_count;
-} kinds[] = {[LT_LAYOUT] = KIND(layout_uses), [LT_MATMUL] = KIND(matmul_uses)};
+};
 
-static const struct kind *kind_of(const struct event *event)
+static const struct kind layout_kind = {&lt_layouts, layout_uses, LT_LAYOUT_ATTRIBUTES};
+static const struct kind matmul_kind = {&lt_matmuls, matmul_uses, LT_MATMUL_ATTRIBUTES};
+
+static __attribute__((noinline)) uint64_t fingerprint(const struct lt_descriptor *descriptor, uint64_t address)
 {
-    return &kinds[event->site->function->variant];
+    return hash_bytes(0, (const void *)address, descriptor->own_size);
 }
 
-/* Storage that the job provides is never destroyed, and may be overwritten with a copy of another
- * descriptor. A hash of its bytes tells when our shadow no longer belongs to it. */
-static uint64_t fingerprint(const struct lt_descriptor *descriptor, uint64_t address)
+bool lt_storage_is_unchanged(const struct lt_descriptor *descriptor, const struct event *event, enum role role)
 {
-    return descriptor->own_size ? hash_bytes(0, (const void *)address, descriptor->own_size) : 0;
-}
-
-const struct lt_descriptor *lt_find(enum lt_kind kind, const struct event *event, enum role role)
-{
-    uint64_t address = event_word(event, role);
-    const struct lt_descriptor *descriptor = shadow_find(&kinds[kind].map, address);
-    if (!descriptor || !descriptor->own_size)
-        return descriptor;
     /* The storage may be gone, and the library may refuse the call without looking at it. */
-    if (!event_readable(event, role, descriptor->own_size))
-        return NULL;
-    return descriptor->fingerprint == fingerprint(descriptor, address) ? descriptor : NULL;
+    return event_readable(event, role, descriptor->own_size) &&
+           descriptor->fingerprint == fingerprint(descriptor, event_word(event, role));
 }
 
-static uint64_t key_term(enum attribute_use use, uint32_t id, int64_t value)
+static inline void renew_fingerprint(struct lt_descriptor *descriptor, uint64_t address)
+{
+    if (descriptor->own_size)
+        descriptor->fingerprint = fingerprint(descriptor, address);
+}
+
+static inline uint64_t key_term(enum attribute_use use, uint32_t id, int64_t value)
 {
     return hash_mix(hash_mix(0, id), use == POINTER ? value != 0 : value);
 }
 
-static void store(const struct kind *kind, struct lt_descriptor *descriptor, uint32_t id, int64_t value)
+FOR_ONE_KIND void store(const struct kind *kind, struct lt_descriptor *descriptor, uint32_t id, int64_t value)
 {
     enum attribute_use use = kind->uses[id];
     descriptor->key += key_term(use, id, value) - key_term(use, id, descriptor->values[id]);
     descriptor->values[id] = value;
 }
 
+/* The same for a number that is still 0. */
+static inline void store_first(struct lt_descriptor *descriptor, uint32_t id, int64_t value)
+{
+    descriptor->key += key_term(NUMBER, id, value) - key_term(NUMBER, id, 0);
+    descriptor->values[id] = value;
+}
+
 static void begin_layout(const struct event *event, struct lt_descriptor *layout)
 {
-    const struct kind *kind = &kinds[LT_LAYOUT];
     layout->values[CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT] = 1;
-    store(kind, layout, CUBLASLT_MATRIX_LAYOUT_TYPE, event_number(event, ROLE_TYPE));
-    store(kind, layout, CUBLASLT_MATRIX_LAYOUT_ROWS, event_number(event, ROLE_ROWS));
-    store(kind, layout, CUBLASLT_MATRIX_LAYOUT_COLS, event_number(event, ROLE_COLUMNS));
-    store(kind, layout, CUBLASLT_MATRIX_LAYOUT_LD, event_number(event, ROLE_LD));
+    store_first(layout, CUBLASLT_MATRIX_LAYOUT_TYPE, event_number(event, ROLE_TYPE));
+    store_first(layout, CUBLASLT_MATRIX_LAYOUT_ROWS, event_number(event, ROLE_ROWS));
+    store_first(layout, CUBLASLT_MATRIX_LAYOUT_COLS, event_number(event, ROLE_COLUMNS));
+    store_first(layout, CUBLASLT_MATRIX_LAYOUT_LD, event_number(event, ROLE_LD));
 }
 
 static void begin_matmul(const struct event *event, struct lt_descriptor *matmul)
 {
-    const struct kind *kind = &kinds[LT_MATMUL];
-    enum role scale_type = event->site->abi_major < FIRST_MAJOR_WITH_SCALE_TYPE ? ROLE_COMPUTE : ROLE_TYPE;
+    int64_t compute_type = event_number(event, ROLE_COMPUTE);
+    int64_t scale_type = event_number(event, ROLE_TYPE);
+    if (event->site->abi_major < FIRST_MAJOR_WITH_SCALE_TYPE)
+        scale_type = compute_type;
     matmul->values[CUBLASLT_MATMUL_DESC_FILL_MODE] = CUBLAS_FILL_MODE_FULL;
     matmul->values[CUBLASLT_MATMUL_DESC_EPILOGUE] = CUBLASLT_EPILOGUE_DEFAULT;
     matmul->values[CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE] = LT_BIAS_TYPE_DEFAULT;
-    store(kind, matmul, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, event_number(event, ROLE_COMPUTE));
-    store(kind, matmul, CUBLASLT_MATMUL_DESC_SCALE_TYPE, event_number(event, scale_type));
+    store_first(matmul, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, compute_type);
+    store_first(matmul, CUBLASLT_MATMUL_DESC_SCALE_TYPE, scale_type);
 }
 
-static void create(const struct event *event)
+FOR_ONE_KIND void create_kind(const struct kind *kind, const struct event *event)
 {
     uint64_t address = event_has(event, ROLE_OUT) ? event_output(event) : event_word(event, ROLE_OBJECT);
-    struct lt_descriptor *descriptor = event->status ? NULL : shadow_create(&kind_of(event)->map, address);
+    struct lt_descriptor *descriptor = event->status ? NULL : shadow_create(kind->map, address);
     if (!descriptor)
         return;
-    if (event->site->function->variant == LT_LAYOUT)
+    if (kind == &layout_kind)
         begin_layout(event, descriptor);
     else
         begin_matmul(event, descriptor);
     descriptor->own_size = (uint32_t)event_word(event, ROLE_LENGTH);
-    descriptor->fingerprint = fingerprint(descriptor, address);
+    renew_fingerprint(descriptor, address);
 }
 
-static bool read_value(const struct event *event, int64_t *value)
+static inline bool read_value(const struct event *event, int64_t *value)
 {
     const void *buffer = event_pointer(event, ROLE_VALUES);
     uint64_t size = event_word(event, ROLE_LENGTH);
@@ -130,11 +135,10 @@ static bool read_value(const struct event *event, int64_t *value)
     return true;
 }
 
-static void set_attribute(const struct event *event)
+FOR_ONE_KIND void set_attribute_of_kind(const struct kind *kind, const struct event *event)
 {
-    const struct kind *kind = kind_of(event);
     uint64_t address = event_word(event, ROLE_OBJECT);
-    struct lt_descriptor *descriptor = event->status ? NULL : shadow_find(&kind->map, address);
+    struct lt_descriptor *descriptor = event->status ? NULL : shadow_find(kind->map, address);
     if (!descriptor)
         return;
     uint32_t id = (uint32_t)event_word(event, ROLE_ATTRIBUTE);
@@ -146,13 +150,33 @@ static void set_attribute(const struct event *event)
         descriptor->has_unknown_attribute = true;
         descriptor->key += UNKNOWN_ATTRIBUTE_KEY;
     }
-    descriptor->fingerprint = fingerprint(descriptor, address);
+    renew_fingerprint(descriptor, address);
+}
+
+static void create(const struct event *event)
+{
+    if (event->site->variant == LT_LAYOUT)
+        create_kind(&layout_kind, event);
+    else
+        create_kind(&matmul_kind, event);
+}
+
+static void set_attribute(const struct event *event)
+{
+    if (event->site->variant == LT_LAYOUT)
+        set_attribute_of_kind(&layout_kind, event);
+    else
+        set_attribute_of_kind(&matmul_kind, event);
 }
 
 static void destroy(const struct event *event)
 {
-    if (!event->status)
-        shadow_forget(&kind_of(event)->map, event_word(event, ROLE_OBJECT));
+    if (event->status)
+        return;
+    if (event->site->variant == LT_LAYOUT)
+        shadow_forget(&lt_layouts, event_word(event, ROLE_OBJECT));
+    else
+        shadow_forget(&lt_matmuls, event_word(event, ROLE_OBJECT));
 }
 
 const struct handler lt_create_handler = {.after = create};

@@ -4,29 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *claim_free_entry(struct shadow **bucket, uint64_t key)
+/* The key's own entry, or else a free one that is now the key's. */
+static struct shadow *reuse_entry(struct shadow *first, uint64_t key)
 {
-    for (struct shadow *entry = __atomic_load_n(bucket, __ATOMIC_ACQUIRE); entry; entry = entry->next) {
+    for (struct shadow *entry = first; entry; entry = entry->next)
+        if (__atomic_load_n(&entry->key, __ATOMIC_RELAXED) == key)
+            return entry;
+    for (struct shadow *entry = first; entry; entry = entry->next) {
         uint64_t free_key = 0;
         if (!__atomic_load_n(&entry->key, __ATOMIC_RELAXED) &&
             __atomic_compare_exchange_n(&entry->key, &free_key, key, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED))
-            return entry->value;
+            return entry;
     }
     return NULL;
 }
 
-void *shadow_create(const struct shadow_map *map, uint64_t key)
+void *shadow_claim(struct shadow **bucket, uint64_t key, size_t value_size)
 {
-    if (!key)
-        return NULL;
-    struct shadow **bucket = shadow_bucket(map, key);
-    void *value = shadow_find(map, key);
-    value = value ? value : claim_free_entry(bucket, key);
-    if (value)
-        return memset(value, 0, map->value_size);
+    struct shadow *entry = reuse_entry(__atomic_load_n(bucket, __ATOMIC_ACQUIRE), key);
+    if (entry)
+        return memset(entry->value, 0, value_size);
 
-    struct shadow *entry = calloc(1, sizeof *entry + map->value_size);
+    entry = calloc(1, sizeof *entry + value_size);
     if (!entry)
         return NULL;
     entry->key = key;
@@ -35,12 +35,4 @@ void *shadow_create(const struct shadow_map *map, uint64_t key)
         !__atomic_compare_exchange_n(bucket, &entry->next, entry, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
     return entry->value;
-}
-
-void shadow_forget(const struct shadow_map *map, uint64_t key)
-{
-    char *value = shadow_find(map, key);
-    if (value)
-        __atomic_store_n(&((struct shadow *)(value - offsetof(struct shadow, value)))->key, 0,
-                         __ATOMIC_RELEASE);
 }

@@ -24,6 +24,13 @@ struct shadow_map {
         (struct shadow * [1 << (bucket_bits)]){0}, bucket_bits, sizeof(value_type) \
     }
 
+/* For a map that several files read on the hot path. Each gets the description as a constant, and so need not
+ * load it. One file defines the array of buckets. */
+#define SHARED_SHADOW_MAP(name, value_type, bucket_bits)                                            \
+    extern struct shadow *name##_buckets[1 << (bucket_bits)] __attribute__((visibility("hidden"))); \
+    static const struct shadow_map name = {name##_buckets, bucket_bits, sizeof(value_type)}
+#define DEFINE_SHADOW_BUCKETS(name) __typeof__(name##_buckets) name##_buckets
+
 static inline struct shadow **shadow_bucket(const struct shadow_map *map, uint64_t key)
 {
     return &map->buckets[key * 0x9e3779b97f4a7c15 >> (64 - map->bits)];
@@ -37,8 +44,21 @@ static inline void *shadow_find(const struct shadow_map *map, uint64_t key)
     return entry ? entry->value : NULL;
 }
 
+void *shadow_claim(struct shadow **bucket, uint64_t key, size_t value_size);
+
 /* The key's value, zeroed. Null for a key of 0, or if memory runs out. */
-void *shadow_create(const struct shadow_map *map, uint64_t key);
-void shadow_forget(const struct shadow_map *map, uint64_t key);
+static inline void *shadow_create(const struct shadow_map *map, uint64_t key)
+{
+    return key ? shadow_claim(shadow_bucket(map, key), key, map->value_size) : NULL;
+}
+
+static inline void shadow_forget(const struct shadow_map *map, uint64_t key)
+{
+    char *value = shadow_find(map, key);
+    if (!value)
+        return;
+    struct shadow *entry = (struct shadow *)(value - offsetof(struct shadow, value));
+    __atomic_store_n(&entry->key, 0, __ATOMIC_RELEASE);
+}
 
 #endif
