@@ -20,6 +20,8 @@ from scenarios.table import SCENARIOS
 ROUNDS = 5
 TARGET_SECONDS = 3
 TARGET_MIB = 512
+CROWD = 500
+CROWD_TARGET_MIB = 16
 (SCENARIO,) = (row for row in SCENARIOS if row.name == "tf-batched")
 
 
@@ -49,6 +51,17 @@ def helper_mib(site: Site, command: Sequence[str], helper: Path) -> float:
     return peak
 
 
+def print_crowded_incident() -> None:
+    print(f"An incident beside {CROWD} threads with full rings (target {CROWD_TARGET_MIB} MiB, and the timeout)")
+    job = simulated(preloaded(program(f"crowd threads={CROWD} calls=4200 story=lda timed=yes")))
+    for timeout in ("10", "0.05"):
+        with tempfile.TemporaryDirectory() as folder:
+            site = Site(Path(folder))
+            held = float(site.run(job, CUTRIAGE_TIMEOUT=timeout).stdout.splitlines()[-1])
+            mib = sum(path.stat().st_size for path in site.logs.glob("*/1/*")) / 2**20
+        print(f"  with a timeout of {timeout:>4} s it holds the job {held:.0f} ms, and takes {mib:.1f} MiB")
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder))
@@ -67,6 +80,8 @@ def main() -> int:
         f" target {TARGET_SECONDS} s)"
     )
     print(f"helper's peak RSS  {mib:.0f} MiB (target {TARGET_MIB} MiB)")
+    print()
+    print_crowded_incident()
     return 0
 
 

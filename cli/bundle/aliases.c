@@ -215,8 +215,12 @@ static size_t add_next(struct aliases *aliases, struct text *text, const char *s
         return length;
     }
     const struct alias *alias = name_at(aliases, start, at);
-    text_add_bytes(text, alias ? alias->stand_in : at, alias ? strlen(alias->stand_in) : 1);
-    return alias ? strlen(alias->name) : 1;
+    if (!alias) {
+        text_add_char(text, *at);
+        return 1;
+    }
+    text_add(text, alias->stand_in);
+    return strlen(alias->name);
 }
 
 void alias_add_text(struct aliases *aliases, struct text *text, const char *string)

@@ -70,6 +70,13 @@ static bool add_tree(struct archive *archive, const char *folder)
     return good;
 }
 
+static const char *reason_of(struct archive *archive)
+{
+    if (archive_errno(archive) > 0)
+        return strerror(archive_errno(archive));
+    return archive_error_string(archive) ?: "libarchive gave no reason";
+}
+
 bool bundle_pack(const char *folder, int descriptor, const char *name)
 {
     struct archive *archive = must(archive_write_new());
@@ -80,9 +87,7 @@ bool bundle_pack(const char *folder, int descriptor, const char *name)
                 archive_write_open_fd(archive, descriptor) == ARCHIVE_OK && add_tree(archive, folder) &&
                 archive_write_close(archive) == ARCHIVE_OK;
     if (!good)
-        complain("cannot write %s: %s", name,
-                 archive_errno(archive) > 0 ? strerror(archive_errno(archive))
-                                            : archive_error_string(archive) ?: "libarchive gave no reason");
+        complain("cannot write %s: %s", name, reason_of(archive));
     archive_write_free(archive);
     return good;
 }

@@ -9,6 +9,7 @@
 #include "cli/render/safe.h"
 #include "cli/report/sources.h"
 #include "record/clock.h"
+#include "record/log/launch_sizes.h"
 #include "record/log/trace.h"
 
 struct choices {
@@ -91,24 +92,34 @@ struct columns {
     bool rank, colour;
 };
 
+static int wider(int width, const char *text)
+{
+    int length = (int)strlen(text);
+    return length > width ? length : width;
+}
+
 static struct columns choose_columns(const struct process_log *processes, size_t count)
 {
     struct columns columns = {.colour = colour_is_wanted(stdout)};
-    int job = (int)strlen("job"), host = (int)strlen("host");
+    int job_width = wider(0, "job"), host_width = wider(0, "host");
+    bool jobs_differ = false, hosts_differ = false;
     const struct process_identity *first = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct process_identity *each = &processes[i].log.header.identity;
         if (!processes[i].id)
             continue;
-        first = first ?: each;
-        job = (int)strlen(each->job) > job ? (int)strlen(each->job) : job;
-        host = (int)strlen(each->host) > host ? (int)strlen(each->host) : host;
-        columns.job |= strcmp(each->job, first->job) != 0;
-        columns.host |= strcmp(each->host, first->host) != 0;
+        if (!first)
+            first = each;
+        job_width = wider(job_width, each->job);
+        host_width = wider(host_width, each->host);
+        jobs_differ |= strcmp(each->job, first->job) != 0;
+        hosts_differ |= strcmp(each->host, first->host) != 0;
         columns.rank |= each->rank >= 0;
     }
-    columns.job *= job;
-    columns.host *= host;
+    if (jobs_differ)
+        columns.job = job_width;
+    if (hosts_differ)
+        columns.host = host_width;
     return columns;
 }
 
@@ -123,6 +134,40 @@ static void add_origin(struct text *text, const struct columns *columns, const c
         text_printf(text, " %5s", rank);
 }
 
+static void add_launch(struct text *text, const struct logged_call *call)
+{
+    /* A name may be longer than the line, and must not push the status out of it. */
+    text_printf(text, "%.*s", KERNEL_NAME_SIZE, call->shape->spec);
+    if (strlen(call->shape->spec) > KERNEL_NAME_SIZE)
+        text_add(text, "...");
+    struct launch_sizes sizes;
+    if (!launch_sizes_read(call->entries, &sizes))
+        return;
+    text_printf(text, " grid=%ux%ux%u block=%ux%ux%u", sizes.grid[0], sizes.grid[1], sizes.grid[2],
+                sizes.block[0], sizes.block[1], sizes.block[2]);
+    if (sizes.shared_bytes)
+        text_printf(text, " shared=%" PRIu64, sizes.shared_bytes);
+}
+
+static void add_details(struct text *text, const struct logged_call *call, bool is_live)
+{
+    if (call->shape->kind == CALL_OTHER)
+        describe_shape(text, call);
+    else if (call->shape->kind == CALL_LAUNCH)
+        add_launch(text, call);
+    else
+        text_add(text, call->shape->spec);
+    if (call->record.stream)
+        text_printf(text, "%son stream 0x%" PRIx64, text->length ? " " : "", call->record.stream);
+    if (!call->record.status)
+        return;
+    text_add(text, text->length ? " -> " : "-> ");
+    if (!call_returned(call) && is_live)
+        text_add(text, "still running");
+    else
+        describe_status(text, call);
+}
+
 static void print_text(const struct logged_call *call, const struct log *log, const struct columns *columns)
 {
     const struct process_identity *identity = &log->header.identity;
@@ -132,24 +177,12 @@ static void print_text(const struct logged_call *call, const struct log *log, co
     struct text text = TEXT_OVER(origin);
     add_origin(&text, columns, identity->job, identity->host, rank);
 
-    char clock[32] = "?", buffer[DESCRIPTION_SIZE];
+    char clock[32] = "?", buffer[SPEC_SIZE];
     struct tm local;
     if (localtime_r(&(time_t){call->time / SECOND}, &local))
         strftime(clock, sizeof clock, "%F %T", &local);
     struct text rest = TEXT_OVER(buffer);
-    if (call->shape->kind == CALL_OTHER)
-        describe_shape(&rest, call);
-    else
-        text_add(&rest, call->shape->spec);
-    if (call->record.stream)
-        text_printf(&rest, "%son stream 0x%" PRIx64, rest.length ? " " : "", call->record.stream);
-    if (call->record.status) {
-        text_add(&rest, rest.length ? " -> " : "-> ");
-        if (!call_returned(call) && log->live)
-            text_add(&rest, "still running");
-        else
-            describe_status(&rest, call);
-    }
+    add_details(&rest, call, log->live);
     char *line = format_text("%s.%06d%s %7d %7u %8" PRIu64 "  %s%s%s", clock,
                              (int)(call->time % SECOND / 1000), origin, identity->pid, call->record.thread,
                              call->seq, call->shape->api, rest.length ? " " : "", buffer);
@@ -198,40 +231,58 @@ static void advance(struct listing *listing, struct process_log *process)
     while (process->next && listing->choices->failed_only && !has_failed(process->next));
 }
 
+/* Opens the traces, and returns how many there are. `traced` gets their processes. */
+static size_t open_traces(struct listing *listing, size_t *traced)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < listing->process_count; i++) {
+        struct process_log *process = &listing->processes[i];
+        if (!process->log.trace_count)
+            continue;
+        process->trace = must(trace_open(&process->log));
+        advance(listing, process);
+        traced[count++] = i;
+    }
+    return count;
+}
+
+/* The earlier of a sorted line and the traces' next calls. Its call is null when there is none. */
+static struct line earliest(const struct listing *listing, size_t line, const size_t *traced, size_t traced_count)
+{
+    struct line found = {0};
+    if (line < listing->lines.count)
+        found = listing->lines.items[line];
+    for (size_t i = 0; i < traced_count; i++) {
+        const struct logged_call *next = listing->processes[traced[i]].next;
+        if (next && (!found.call || next->time < found.call->time))
+            found = (struct line){next, traced[i]};
+    }
+    return found;
+}
+
 /* Merges the traces with the sorted lines. Prints all but the first `skipped`, and returns how many it met.
  */
 static uint64_t walk(struct listing *listing, uint64_t skipped)
 {
-    struct process_log **traced = NULL;
-    size_t traced_count = 0, line = 0;
-    for (struct process_log *process = listing->processes;
-         process < listing->processes + listing->process_count; process++)
-        if (process->log.trace_count) {
-            process->trace = must(trace_open(&process->log));
-            advance(listing,
-                    *(struct process_log **)append(&traced, &traced_count, sizeof(void *)) = process);
-        }
+    size_t *traced = must(calloc(listing->process_count + 1, sizeof *traced));
+    size_t traced_count = open_traces(listing, traced), line = 0;
     uint64_t count = 0;
     for (;; count++) {
-        const struct line *listed = line < listing->lines.count ? &listing->lines.items[line] : NULL;
-        const struct logged_call *call = listed ? listed->call : NULL;
-        struct process_log *process = listed ? &listing->processes[listed->process] : NULL;
-        for (size_t i = 0; i < traced_count; i++)
-            if (traced[i]->next && (!call || traced[i]->next->time < call->time))
-                call = (process = traced[i])->next;
-        if (!call)
+        struct line next = earliest(listing, line, traced, traced_count);
+        if (!next.call)
             break;
+        struct process_log *process = &listing->processes[next.process];
         if (count == skipped && !listing->choices->as_json)
             print_header(&listing->columns);
         if (count >= skipped)
-            print_call(call, process, &listing->columns, listing->choices->as_json);
+            print_call(next.call, process, &listing->columns, listing->choices->as_json);
         if (process->trace)
             advance(listing, process);
         else
             line++;
     }
     for (size_t i = 0; i < traced_count; i++)
-        trace_close(traced[i]->trace);
+        trace_close(listing->processes[traced[i]].trace);
     free(traced);
     return count;
 }

@@ -51,7 +51,9 @@ static int failures_then_commonest(const struct tally *a, const struct tally *b)
 {
     if (a->failed != b->failed)
         return a->failed > b->failed ? -1 : 1;
-    return a->succeeded != b->succeeded ? (a->succeeded > b->succeeded ? -1 : 1) : strcmp(a->spec, b->spec);
+    if (a->succeeded != b->succeeded)
+        return a->succeeded > b->succeeded ? -1 : 1;
+    return strcmp(a->spec, b->spec);
 }
 
 static void print_json(const struct tally *tallies, uint64_t uncounted)
@@ -98,8 +100,10 @@ static int list_shapes(int count, char **arguments)
     struct tally *tallies = NULL;
     uint64_t uncounted = count_shapes(&sources, &tallies, &selection);
     HASH_SORT(tallies, failures_then_commonest);
-    if (selection.found)
-        (as_json ? print_json : print_text)(tallies, uncounted);
+    if (selection.found && as_json)
+        print_json(tallies, uncounted);
+    else if (selection.found)
+        print_text(tallies, uncounted);
 
     struct tally *tally = tallies;
     HASH_CLEAR(hh, tallies);

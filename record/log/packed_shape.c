@@ -112,7 +112,7 @@ static inline __attribute__((always_inline)) uint8_t *put_fields(uint8_t *out, c
         const struct field field = table.fields[i];
         const int64_t *numbers = (const void *)((const char *)call + field.offset);
         for (int j = 0; j < field.count; j++, place++) {
-            if (numbers[j] == field.usual)
+            if (__builtin_expect(numbers[j] == field.usual, 1))
                 continue;
             *out = place;
             out = put_varint(out + 1, numbers[j]);

@@ -45,7 +45,9 @@ static enum gap read_type(const struct attribute *attribute, int64_t *type)
 
 static int64_t count_within(const struct attribute *attribute, int capacity)
 {
-    return attribute->count < 0 ? 0 : attribute->count > capacity ? capacity : attribute->count;
+    if (attribute->count < 0)
+        return 0;
+    return attribute->count > capacity ? capacity : attribute->count;
 }
 
 static enum gap read_list(const struct attribute *attribute, int64_t *list, int capacity)

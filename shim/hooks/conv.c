@@ -35,6 +35,15 @@ static void derive_output(struct conv *conv)
     tensor_pack(y, false);
 }
 
+static int64_t activation_from_mode(int32_t mode)
+{
+    if (mode == CUDNN_ACTIVATION_RELU)
+        return ACTIVATION_RELU;
+    if (mode == CUDNN_ACTIVATION_IDENTITY)
+        return ACTIVATION_NONE;
+    return FOREIGN(mode);
+}
+
 static void describe_epilogue(const struct event *event, struct call *call, bool *unknown)
 {
     struct tensor bias = {0};
@@ -45,10 +54,7 @@ static void describe_epilogue(const struct event *event, struct call *call, bool
         mark_unmodelled(call, "mismatched-bias");
     else if (bias.rank > 1 && tensor_elements(&bias) != bias.dims[1])
         mark_unmodelled(call, "bias-not-per-channel");
-    int32_t mode = find(event, ROLE_ACTIVATION_DESCRIPTOR, unknown)->activation;
-    call->activation = mode == CUDNN_ACTIVATION_RELU       ? ACTIVATION_RELU
-                       : mode == CUDNN_ACTIVATION_IDENTITY ? ACTIVATION_NONE
-                                                           : FOREIGN(mode);
+    call->activation = activation_from_mode(find(event, ROLE_ACTIVATION_DESCRIPTOR, unknown)->activation);
 }
 
 static void describe(const struct event *event, struct call *call)

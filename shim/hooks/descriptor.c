@@ -10,7 +10,9 @@ const struct shadow_map descriptors = SHADOW_MAP(struct descriptor, 10);
 
 static int bounded(int32_t rank, int limit)
 {
-    return rank < 0 ? 0 : rank > limit ? limit : rank;
+    if (rank < 0)
+        return 0;
+    return rank > limit ? limit : rank;
 }
 
 void describe_tensor(const struct tensor_settings *settings, struct tensor *tensor, struct call *call)
@@ -62,11 +64,12 @@ static bool read_list(const struct event *event, enum role pointer, enum role fi
 
 static bool read_tensor(const struct event *event, struct tensor_settings *tensor)
 {
-    *tensor = (struct tensor_settings){
-        .type = (int32_t)event_word(event, ROLE_TYPE),
-        .rank = event_has(event, ROLE_RANK) ? (int32_t)event_word(event, ROLE_RANK) : 4,
-        .format = event_has(event, ROLE_FORMAT) ? (int32_t)event_word(event, ROLE_FORMAT) : FORMAT_STRIDED,
-    };
+    /* The setters without a rank are for four dimensions, and those without a format take strides. */
+    *tensor = (struct tensor_settings){.type = (int32_t)event_word(event, ROLE_TYPE), .rank = 4, .format = FORMAT_STRIDED};
+    if (event_has(event, ROLE_RANK))
+        tensor->rank = (int32_t)event_word(event, ROLE_RANK);
+    if (event_has(event, ROLE_FORMAT))
+        tensor->format = (int32_t)event_word(event, ROLE_FORMAT);
     int count = bounded(tensor->rank, TENSOR_MAX_RANK);
     return read_list(event, ROLE_DIMS, ROLE_DIM0, count, tensor->dims) &&
            (event_has(event, ROLE_FORMAT) ||

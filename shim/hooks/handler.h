@@ -30,6 +30,9 @@ struct handler {
     /* Runs before every logged call, and must not lock, allocate or block. Returns a hash of
      * whatever the shape depends on besides the KEY arguments, and may correct the stream and operands. */
     uint64_t (*identify)(struct event *event);
+    /* For a family whose `identify` returns something that is quick to get but may change, so that several
+     * values stand for one shape: a hash of the shape itself. It is asked when a value is new. */
+    uint64_t (*lasting_key)(const struct event *event);
     /* Builds the call model, for a new shape or a failure. Without it the call is a CALL_OTHER. */
     void (*describe)(const struct event *event, struct call *call);
     /* Adds the operands that are neither arguments nor in the event. It must not lock or allocate. */

@@ -20,8 +20,28 @@ static const struct shadow_map kernels = SHADOW_MAP(struct kernel, 14);
 /* Copies of the names that the driver was given, by their hash, so that reloading a module costs nothing. */
 static const struct shadow_map copied_names = SHADOW_MAP(char *, 10);
 
-static void name_kernel(uint64_t address, const char *name)
+/* A launch is identified by its kernel's address, which saves looking up the name. This changes whenever an
+ * address that may have been launched gets a name. */
+static uint64_t naming_epoch;
+static bool launched_unnamed;
+
+static bool may_have_been_launched(uint64_t address)
 {
+    const struct kernel *kernel = shadow_find(&kernels, address);
+    if (kernel && kernel->key)
+        return true;
+    return __atomic_load_n(&launched_unnamed, __ATOMIC_RELAXED) &&
+           __atomic_exchange_n(&launched_unnamed, false, __ATOMIC_RELAXED);
+}
+
+static void name_kernel(uint64_t address, const char *name, bool is_copy)
+{
+    /* Some jobs ask for their kernel before every launch. */
+    const struct kernel *known = shadow_find(&kernels, address);
+    if (known && is_copy && known->name == name)
+        return;
+    if (may_have_been_launched(address))
+        __atomic_add_fetch(&naming_epoch, 1, __ATOMIC_RELAXED);
     struct kernel *kernel = shadow_create(&kernels, address);
     if (kernel)
         kernel->name = name;
@@ -30,7 +50,7 @@ static void name_kernel(uint64_t address, const char *name)
 /* The runtime keeps this very pointer too, so it lasts for as long as the kernel can be launched. */
 static void register_kernel(const struct event *event)
 {
-    name_kernel(event_word(event, ROLE_OBJECT), event_pointer(event, ROLE_NAME));
+    name_kernel(event_word(event, ROLE_OBJECT), event_pointer(event, ROLE_NAME), false);
 }
 
 /* A job may launch a kernel of a library that it has closed. That is an error, but the name is gone too. */
@@ -60,13 +80,13 @@ static void name_from_argument(const struct event *event)
 {
     const char *name = event_pointer(event, ROLE_NAME);
     if (event_output(event) && name)
-        name_kernel(event_output(event), copy_name(name));
+        name_kernel(event_output(event), copy_name(name), true);
 }
 
 static void name_from_other_handle(const struct event *event)
 {
     const char *name = name_of(shadow_find(&kernels, event_word(event, ROLE_OBJECT)));
-    name_kernel(event_output(event), name ? copy_name(name) : NULL);
+    name_kernel(event_output(event), name ? copy_name(name) : NULL, true);
 }
 
 /* A dim3 takes two slots, which are neighbours in every function that has one. */
@@ -145,18 +165,9 @@ static __attribute__((noinline)) void keep_other_sizes(struct event *event)
     keep_sizes(&sizes);
 }
 
-static __attribute__((noinline, cold)) uint64_t make_key(struct kernel *kernel)
-{
-    const char *name = name_of(kernel);
-    if (name)
-        kernel->key = hash_string(0, name);
-    return kernel->key;
-}
-
 /* A launch is always logged, so its record follows the entry. */
 static uint64_t identify(struct event *event)
 {
-    struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
     if (event_has(event, ROLE_GRID)) {
         struct launch_sizes sizes;
         read_runtime_arguments(event, &sizes);
@@ -164,9 +175,22 @@ static uint64_t identify(struct event *event)
     } else {
         keep_other_sizes(event);
     }
-    if (!kernel || !kernel->name)
+    /* The odd multiplier keeps one epoch's keys far from the next one's. */
+    return event_word(event, ROLE_OBJECT) + __atomic_load_n(&naming_epoch, __ATOMIC_RELAXED) * 0x9e3779b97f4a7c15;
+}
+
+static uint64_t key_of_name(const struct event *event)
+{
+    struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
+    if (kernel && kernel->name && kernel->key)
+        return kernel->key;
+    const char *name = name_of(kernel);
+    if (!name) {
+        __atomic_store_n(&launched_unnamed, true, __ATOMIC_RELAXED);
         return 0;
-    return kernel->key ?: make_key(kernel);
+    }
+    kernel->key = hash_string(0, name);
+    return kernel->key;
 }
 
 const char *launch_kernel_name(const struct event *event)
@@ -185,4 +209,4 @@ const struct handler kernel_register_handler = {.after = register_kernel, .when_
 const struct handler kernel_by_name_handler = {.after = name_from_argument};
 const struct handler kernel_alias_handler = {.after = name_from_other_handle};
 const struct handler launch_configure_handler = {.after = configure};
-const struct handler launch_handler = {.identify = identify, .describe = describe};
+const struct handler launch_handler = {.identify = identify, .lasting_key = key_of_name, .describe = describe};

@@ -47,7 +47,7 @@ struct process {
     struct slot *first_slots[FIRST_SLOTS]; /* the oldest */
     uint64_t counted_calls;                /* the sum of the slots' */
     bool journal_has_cut_name;
-    uint32_t copy_shapes;
+    uint32_t copy_shapes, shape_aliases;
     uint64_t libraries_seen;
 
     /* One incident is investigated at a time. */

@@ -53,40 +53,59 @@ static const char *next_name(DIR *listing)
 
 static bool is_numbered(const char *name, const char *prefix)
 {
+    if (!text_starts_with(name, prefix))
+        return false;
     const char *number = name + strlen(prefix);
-    return text_starts_with(name, prefix) && *number && !number[strspn(number, "0123456789")];
+    return *number && !number[strspn(number, "0123456789")];
 }
 
-static int64_t incident_bytes(int parent, const char *name)
+/* Operands and core dumps are not among them: somebody asked for those. */
+static bool is_log_file(const char *name)
 {
-    DIR *listing = open_listing(parent, name, O_NOFOLLOW);
-    if (!listing)
-        return 0;
-    int64_t bytes = 0;
-    struct stat status;
-    for (const char *file; (file = next_name(listing));)
-        if (fstatat(dirfd(listing), file, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            bytes += status.st_blocks * BLOCK_BYTES;
-    closedir(listing);
-    return bytes;
+    static const char *const names[] = {PROCESS_FILE, GRAPHS_FILE, FACTS_FILE, REPORT_FILE};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return is_numbered(name, THREAD_FILE_PREFIX) || is_numbered(name, TRACE_FILE_PREFIX);
 }
 
-/* False if the folder holds anything but a process's own files. */
+/* Adds a file to the candidate's size and age. False if it is none of the log's own. */
+static bool measure_file(const char *name, const struct stat *status, struct candidate *candidate)
+{
+    int64_t changed = status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
+    if (changed > candidate->changed)
+        candidate->changed = changed;
+    candidate->bytes += status->st_blocks * BLOCK_BYTES;
+    return S_ISREG(status->st_mode) && is_log_file(name);
+}
+
+static bool measure_incident(int parent, const char *folder, struct candidate *candidate)
+{
+    DIR *listing = open_listing(parent, folder, O_NOFOLLOW);
+    if (!listing)
+        return false;
+    bool only_ours = is_numbered(folder, "");
+    struct stat status;
+    for (const char *name; (name = next_name(listing));) {
+        bool found = fstatat(dirfd(listing), name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+        only_ours &= found && measure_file(name, &status, candidate);
+    }
+    closedir(listing);
+    return only_ours;
+}
+
+/* False if the folder holds anything but a process's own files and incidents. */
 static bool measure(DIR *listing, struct candidate *candidate)
 {
     bool only_ours = true;
     struct stat status;
     for (const char *name; (name = next_name(listing));) {
-        bool found = fstatat(dirfd(listing), name, &status, AT_SYMLINK_NOFOLLOW) == 0;
-        only_ours &= found && S_ISREG(status.st_mode) &&
-                     (strcmp(name, PROCESS_FILE) == 0 || strcmp(name, GRAPHS_FILE) == 0 ||
-                      is_numbered(name, THREAD_FILE_PREFIX) || is_numbered(name, TRACE_FILE_PREFIX));
-        if (!found)
-            continue;
-        candidate->bytes +=
-            S_ISDIR(status.st_mode) ? incident_bytes(dirfd(listing), name) : status.st_blocks * BLOCK_BYTES;
-        int64_t changed = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
-        candidate->changed = changed > candidate->changed ? changed : candidate->changed;
+        if (fstatat(dirfd(listing), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            only_ours = false;
+        else if (S_ISDIR(status.st_mode))
+            only_ours &= measure_incident(dirfd(listing), name, candidate);
+        else
+            only_ours &= measure_file(name, &status, candidate);
     }
     return only_ours;
 }
@@ -111,6 +130,29 @@ static void survey_folder(struct survey *survey, int root, const char *name)
     survey->candidates[survey->count++] = candidate;
 }
 
+/* The judge cannot be asked from inside a job. It calls each of these recovered, and a few more. */
+static bool is_plainly_recovered(const struct incident_entry *incident, bool ended_well)
+{
+    if (incident->flags & INCIDENT_PICKED_UP)
+        return false;
+    if (incident->flags & INCIDENT_REDONE)
+        return true;
+    if (incident->flags & INCIDENT_ALLOCATES)
+        return ended_well || incident->flags & INCIDENT_COMPUTED_LATER ||
+               incident->later_kernels == LATER_WORK_LIMIT;
+    return incident->flags & INCIDENT_OTHER_ALGORITHM_WORKED && ended_well;
+}
+
+static bool has_only_recovered_failures(const struct log *log)
+{
+    bool ended_well = log->header.exited && log->header.exit_status == 0;
+    for (size_t i = 0; i < log->incident_count; i++)
+        if (!is_plainly_recovered(&log->incidents[i], ended_well))
+            return false;
+    /* An autotuner overflows the table. Nothing is known of what was dropped but how the job ended. */
+    return (!log->header.dropped_incidents || ended_well) && !log->has_unreturned_call;
+}
+
 /* A lock tells only of this host's processes. A folder that was renamed is one that somebody wants. */
 static bool is_expendable(const char *folder, const char *name, const char *own_host)
 {
@@ -125,7 +167,7 @@ static bool is_expendable(const char *folder, const char *name, const char *own_
     const char *pid = strstr(name, buffer);
     bool finished =
         !log.live && (header->exited || (!header->is_copy && strcmp(header->identity.host, own_host) == 0));
-    bool uneventful = !log.incident_count && !header->dropped_incidents && !log.has_unreturned_call;
+    bool uneventful = has_only_recovered_failures(&log);
     log_close(&log);
     return finished && uneventful && pid && is_numbered(pid, buffer);
 }
@@ -134,6 +176,25 @@ static int oldest_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
     return (a->changed > b->changed) - (a->changed < b->changed);
+}
+
+/* `path` is the process's folder, and is so again afterwards. */
+static void remove_incidents(struct text *path)
+{
+    DIR *listing = open_listing(AT_FDCWD, path->data, O_NOFOLLOW);
+    if (!listing)
+        return;
+    size_t length = path->length;
+    for (const char *name; (name = next_name(listing));) {
+        if (!is_numbered(name, ""))
+            continue;
+        text_printf(path, "/%s", name);
+        if (!path->truncated && folder_is_private(path->data))
+            folder_remove(path->data);
+        path->length = length;
+        path->data[length] = '\0';
+    }
+    closedir(listing);
 }
 
 static void remove_oldest(struct survey *survey, const char *own_host)
@@ -145,6 +206,7 @@ static void remove_oldest(struct survey *survey, const char *own_host)
         text_printf(&path, "%s/%s", survey->root, survey->candidates[i].name);
         if (path.truncated || !is_expendable(survey->path, survey->candidates[i].name, own_host))
             continue;
+        remove_incidents(&path);
         folder_remove(survey->path);
         survey->total -= survey->candidates[i].bytes;
     }

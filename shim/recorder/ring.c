@@ -32,13 +32,39 @@ void ring_tend(uint64_t index)
         trace_flush(index);
 }
 
-void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words)
+/* A trace must get the entries before they are overwritten. */
+static inline void make_room(void)
 {
     const struct thread_header *header = this_thread.file;
     const struct slot *slot = this_thread.slot;
     if (slot->tracing && header->entries.used - slot->entries_traced > ENTRIES_CAPACITY / 4)
         trace_flush(header->ring.used);
+}
+
+void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words)
+{
+    make_room();
     ring_add_small_entry(type, payload, words);
+}
+
+_Static_assert(PACKED_SHAPE_WORDS <= ENTRY_WORDS_LIMIT, "what is built in place must lie within the margin");
+
+/* Near the end of the area the payload would wrap, so it is built aside. */
+uint64_t *ring_begin_entry(void)
+{
+    make_room();
+    struct thread_file *file = (struct thread_file *)this_thread.file;
+    size_t start = file->header.entries.used % ENTRIES_CAPACITY;
+    return start + PACKED_SHAPE_WORDS <= ENTRIES_CAPACITY ? file->entries + start : this_thread.slot->payload;
+}
+
+void ring_end_entry(enum entry_type type, const uint64_t *payload, size_t words)
+{
+    struct thread_file *file = (struct thread_file *)this_thread.file;
+    if (payload == this_thread.slot->payload)
+        ring_add_small_entry(type, payload, words);
+    else
+        entry_commit(&file->header, file->entries, ENTRIES_CAPACITY, type, file->header.entries.used, words);
 }
 
 struct entries ring_latest_entries(uint64_t *buffer, size_t capacity)

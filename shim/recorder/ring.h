@@ -53,19 +53,29 @@ void ring_tend(uint64_t index);
 
 /* The count is stored last. The header's margin tells a reader what a kill before that may have overwritten.
  */
+static inline void entry_commit(struct thread_header *header, uint64_t *area, uint32_t capacity,
+                                enum entry_type type, uint64_t start, size_t words)
+{
+    area[(start + words) % capacity] = entry_trailer(type, words, header->ring.used);
+    __atomic_store_n(&header->entries.used, start + words + 1, __ATOMIC_RELEASE);
+}
+
 static inline void entry_store(struct thread_header *header, uint64_t *area, uint32_t capacity,
                                enum entry_type type, const uint64_t *payload, size_t words)
 {
-    uint64_t used = header->entries.used;
+    uint64_t start = header->entries.used;
     for (size_t i = 0; i < words; i++)
-        area[(used + i) % capacity] = payload[i];
-    area[(used + words) % capacity] = entry_trailer(type, words, header->ring.used);
-    __atomic_store_n(&header->entries.used, used + words + 1, __ATOMIC_RELEASE);
+        area[(start + i) % capacity] = payload[i];
+    entry_commit(header, area, capacity, type, start, words);
 }
 
 /* Adds an entry of at most ENTRY_WORDS_LIMIT words for the call that is about to be appended. So a kill
  * leaves no record without its entries. */
 void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words);
+
+/* The same in two steps, for a payload of at most PACKED_SHAPE_WORDS that is built in place. */
+uint64_t *ring_begin_entry(void);
+void ring_end_entry(enum entry_type type, const uint64_t *payload, size_t words);
 
 /* The same for a few words, so few that a ring has room for them with every call. */
 static inline void ring_add_small_entry(enum entry_type type, const uint64_t *payload, size_t words)

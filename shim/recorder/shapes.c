@@ -7,6 +7,10 @@
 
 /* Copies come in endless sizes, and must leave room for the computations. */
 #define COPY_SHAPES_LIMIT 2048
+/* Further keys for known shapes. The index must stay far from full. */
+#define ALIASES_LIMIT SHAPES_CAPACITY
+
+_Static_assert(SHAPES_CAPACITY + ALIASES_LIMIT <= (3 << SHAPE_INDEX_BITS) / 4, "a search must end soon");
 
 /* How full the dictionary may get through shapes of one sort. */
 struct share {
@@ -151,14 +155,14 @@ static uint32_t shape_of_function(const struct site *site)
 
 static void spill_text(enum entry_type type, const char *text)
 {
-    uint64_t *payload = this_thread.slot->payload;
+    uint64_t *payload = ring_begin_entry();
     size_t size = strlen(text) + 1, words = words_for(size);
     payload[words - 1] = 0;
     memcpy(payload, text, size);
-    ring_add_entry(type, payload, words);
+    ring_end_entry(type, payload, words);
 }
 
-_Static_assert(KERNEL_NAME_SIZE <= sizeof(uint64_t[PACKED_SHAPE_WORDS]), "a name must fit a slot's payload");
+_Static_assert(KERNEL_NAME_SIZE <= sizeof(uint64_t[PACKED_SHAPE_WORDS]), "a name must fit an entry");
 
 static uint32_t spill(const struct site *site, struct slot *slot)
 {
@@ -167,12 +171,13 @@ static uint32_t spill(const struct site *site, struct slot *slot)
         spill_text(ENTRY_KERNEL, call->kernel);
     if (call->unmodelled[0])
         spill_text(ENTRY_UNMODELLED, call->unmodelled);
-    ring_add_entry(ENTRY_SHAPE, slot->payload, shape_pack(call, slot->payload));
+    uint64_t *payload = ring_begin_entry();
+    ring_end_entry(ENTRY_SHAPE, payload, shape_pack(call, payload));
     __atomic_store_n(&slot->file->spilled_calls, slot->file->spilled_calls + 1, __ATOMIC_RELAXED);
     return SHAPE_SPILLED | shape_of_function(site);
 }
 
-uint32_t shape_add(const struct event *event, uint64_t key)
+static inline uint32_t add_or_spill(const struct event *event, uint64_t key)
 {
     struct slot *slot = this_thread.slot;
     build_model(event, &slot->call);
@@ -182,6 +187,28 @@ uint32_t shape_add(const struct event *event, uint64_t key)
             return shape;
     }
     return spill(event->site, slot);
+}
+
+static __attribute__((noinline)) uint32_t add_with_alias(const struct event *event, uint64_t alias)
+{
+    struct process *process = this_thread.process;
+    const struct site *site = event->site;
+    uint64_t key = hash_mix(hash_mix(0, site->seed), site->handler->lasting_key(event));
+    uint32_t shape = shape_find(process, key);
+    if (shape == SHAPE_NOT_FOUND)
+        shape = add_or_spill(event, key);
+    if (shape & SHAPE_SPILLED || __atomic_load_n(&process->shape_aliases, __ATOMIC_RELAXED) >= ALIASES_LIMIT)
+        return shape;
+    __atomic_add_fetch(&process->shape_aliases, 1, __ATOMIC_RELAXED);
+    index_shape(process, alias, shape);
+    return shape;
+}
+
+uint32_t shape_add(const struct event *event, uint64_t key)
+{
+    if (event->site->handler->lasting_key)
+        return add_with_alias(event, key);
+    return add_or_spill(event, key);
 }
 
 void shape_count_failure(uint32_t shape)

@@ -29,7 +29,7 @@ static inline uint32_t shape_find(const struct process *process, uint64_t key)
 void shape_describe(const struct event *event);
 
 /* Adds the event's shape. If the dictionary is full, it spills it into the entries of the call that is about
- * to be appended, and formats no text. Either way it leaves the call model in the slot. */
+ * to be appended, and formats no text. A spilled call's model is left in the slot. */
 uint32_t shape_add(const struct event *event, uint64_t key);
 
 void shape_count_failure(uint32_t shape);

@@ -60,6 +60,13 @@ def test_a_failed_launch_keeps_its_sizes_and_name_when_it_has_left_the_ring(site
     assert (sizes_of(failed), len(failed["kernel"])) == (SIZES[-1], 3000)
 
 
+def test_the_text_of_a_launch_has_its_sizes_and_status_after_any_name(site, history):
+    history("story=sizes name=9000")
+    line = site.read("log", "--failed").splitlines()[-1]
+    assert f"kkk... grid=1x70000x1 block=100000x1x300 shared={2**33} on stream" in line
+    assert line.endswith("(9)")
+
+
 def test_every_launch_of_a_full_ring_has_its_own_sizes(site, history, logs):
     history("launches=20000")
     grids = [call["grid"][0] for call in launches(site.log(logs()))]
@@ -95,6 +102,12 @@ def test_a_kernels_name_has_any_length(site, history, logs, length):
     path = logs()
     calls = [*launches(site.log("--last", "10", path)), site.incidents(path)[0]["call"]]
     assert [call["kernel"] for call in calls] == ["k" * (length - 4) + "_end"] * 6
+
+
+def test_an_address_that_is_used_again_has_its_new_kernels_name(site, history):
+    history("story=again")
+    names = [call["kernel"] for call in launches(site.log())]
+    assert names == ["(unnamed)", "first", "first", "second", "second", "first", "first"]
 
 
 def test_a_name_larger_than_the_dictionary_is_cut(site, history):

@@ -24,7 +24,7 @@ def job(site):
 
 
 def test_the_oldest_uneventful_logs_go_once_the_folder_is_over_its_cap(job, site):
-    folders = [job("start gemm", CUTRIAGE_KEEP="7M") for _ in range(6)]
+    folders = [job("start gemm", CUTRIAGE_KEEP="10M") for _ in range(6)]
     kept = [folder.exists() for folder in folders]
     assert kept == [False, False, False, True, True, True]
 
@@ -54,6 +54,30 @@ def test_only_our_own_finished_uneventful_logs_ever_go(job, site):
     assert {path for path in gone if path.parent == site.logs} == {killed}
     assert all(killed in (path, path.parent) for path in gone)
     assert failed.exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "goes"),
+    [
+        ("start allocate=99999 allocate=1", True),
+        ("start allocate=99999 gemm raise=9", True),
+        ("start begin-capture gemm end-capture launch-graph sync", True),
+        ("start allocate=99999 exit=1", False),
+        ("start allocate=99999 gemm bad-gemm=4", False),
+    ],
+)
+def test_a_log_with_only_recovered_failures_goes(job, site, line, goes):
+    folder = job(line)
+    assert all(incident["recovered"] for incident in site.incidents("--all")) == goes
+    job("start", CUTRIAGE_KEEP="0")
+    assert folder.exists() != goes
+
+
+def test_a_recovered_incident_with_somebodys_file_in_it_stays(job):
+    folder = job("start allocate=99999 gemm")
+    (folder / "1" / "notes.txt").write_text("mine")
+    job("start", CUTRIAGE_KEEP="0")
+    assert (folder / "1" / "facts").exists()
 
 
 @pytest.mark.parametrize("ending", ["exit=0", "raise=9"])

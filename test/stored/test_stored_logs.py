@@ -3,7 +3,8 @@
 All come from the simulated device.
   format-1          two ranks. One recovers from a failed allocation, passes a bad leading dimension on two
                     threads, and ends on a kernel's fault. The other has a convolution fail
-  format-N-history  a bundle of `history story=sides` as rank 0, and `history story=graph` as rank 1
+  format-N-history  a bundle of `history story=sides` as rank 0, and `history story=graph` as rank 1. From
+                    format 2, rank 2 is `history story=sizes name=1500`
   format-N-traced   the folder that `history copies=4300` left under --trace
 """
 
@@ -15,7 +16,7 @@ import pytest
 
 STORED = Path(__file__).parent
 FORMAT_1 = STORED / "format-1.tar.gz"
-VERSIONS = [1]
+VERSIONS = [1, 2]
 
 
 @pytest.fixture(params=["bundle", "folder"])
@@ -86,3 +87,17 @@ def test_a_trace_and_shapes_that_the_dictionary_had_no_room_for(site, version):
     sizes = [call["bytes"] for call in site.log("rings.tar.gz") if call["api"] == "cudaMemcpyAsync"]
     assert len(sizes) > 2000
     assert sizes == [*range(4301 - len(sizes), 4301)]
+
+
+def test_launch_sizes_and_a_long_name(site):
+    launches = [call for call in site.log(STORED / "format-2-history.tar.gz") if call["rank"] == 2 and "grid" in call]
+    assert {len(call["kernel"]) for call in launches} == {1500}
+    assert [(call["grid"], call["block"], call["shared_bytes"]) for call in (launches[0], launches[-1])] == [
+        ([1, 2, 3], [32, 4, 1], 256),
+        ([1, 70000, 1], [100000, 1, 300], 2**33),
+    ]
+
+
+def test_format_1_has_no_launch_sizes(site):
+    launches = [call for call in site.log(FORMAT_1) if call["kind"] == "launch"]
+    assert {(call["grid"], call["block"], call["shared_bytes"]) for call in launches} == {(None, None, None)}

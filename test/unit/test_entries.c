@@ -107,7 +107,7 @@ static void packed_shapes_stay_as_they_are_stored(void **state)
         size_t size = shape_pack(&call, packed) * sizeof *packed;
         for (size_t j = 0; j < size; j++)
             text_printf(&bytes, "%02x", ((const uint8_t *)packed)[j]);
-        printf("PIN %s\n", buffer);
+        print_message("PIN %s\n", buffer);
     }
 }
 

@@ -43,13 +43,13 @@ frame_forward:
     .cfi_def_cfa_register %rbp
     mov %rdi, %r10
     mov %rsi, %r11
-    test %edx, %edx
+    /* Slots are pushed in pairs, which keeps the stack aligned. An odd one takes along the caller's next word. */
+    inc %edx
+    and $-2, %edx
     jz 2f
-    test $1, %dl
-    jz 1f
-    push %rax /* keeps the stack aligned */
 1:  push 48(%r10, %rdx, 8)
-    dec %edx
+    push 40(%r10, %rdx, 8)
+    sub $2, %edx
     jnz 1b
 2:  movsd -24(%r10), %xmm0
     movsd -16(%r10), %xmm1

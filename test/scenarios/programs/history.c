@@ -6,6 +6,7 @@
  *   story=hang   the same with nothing freed
  *   story=sizes  a launch through each entry point, and then one whose block is too large
  *   story=names  a product reads freed memory, and `launches` kernels follow it
+ *   story=again  the kernel is launched before it has a name, and under two names
  *   name=N       how long the kernel's name is
  *   launches=N */
 #include "test/scenarios/common/job.h"
@@ -116,6 +117,21 @@ static void launch_in_every_way(void)
                                                    (size_t)1 << 33, stream));
 }
 
+/* As when a library is unloaded, and another comes to lie at its address. */
+static void rename_a_kernel(void)
+{
+    static char address;
+    static char *const names[] = {"first", "second", "first"};
+    const dim3 size = {1, 1, 1};
+    succeeded("cudaLaunchKernel", cudaLaunchKernel(&address, size, size, NULL, 0, stream));
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        __cudaRegisterFunction(__cudaRegisterFatBinary(image), &address, names[i], names[i], -1, NULL, NULL, NULL,
+                               NULL, NULL);
+        for (int repeat = 0; repeat < 2; repeat++)
+            REQUIRE(cudaLaunchKernel, &address, size, size, NULL, 0, stream);
+    }
+}
+
 static void free_an_input(void)
 {
     float *input = device_floats(FLOATS);
@@ -146,6 +162,8 @@ int main(int argc, char **argv)
         launch_an_old_graph(option_is("story", "graph"));
     if (option_is("story", "sizes"))
         launch_in_every_way();
+    if (option_is("story", "again"))
+        rename_a_kernel();
     if (option_is("story", "names"))
         free_an_input();
     for (int i = 1; i <= option("launches", 0); i++)
