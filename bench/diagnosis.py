@@ -52,7 +52,9 @@ def helper_mib(site: Site, command: Sequence[str], helper: Path) -> float:
 
 
 def print_crowded_incident() -> None:
-    print(f"An incident beside {CROWD} threads with full rings (target {CROWD_TARGET_MIB} MiB, and the timeout)")
+    print(
+        f"An incident beside {CROWD} threads with full rings (target {CROWD_TARGET_MIB} MiB, and the timeout)"
+    )
     job = simulated(preloaded(program(f"crowd threads={CROWD} calls=4200 story=lda timed=yes")))
     for timeout in ("10", "0.05"):
         with tempfile.TemporaryDirectory() as folder:

@@ -145,8 +145,8 @@ static void measure_crowd(void)
             errx(EXIT_FAILURE, "cannot start a thread");
     pthread_barrier_wait(&all_have_rings);
     double crowded = time_allocation();
-    printf("An allocation and its free: %.0f ns on the only thread, %.0f ns beside %d others, %.2f times\n", alone,
-           crowded, CROWD, crowded / alone);
+    printf("An allocation and its free: %.0f ns on the only thread, %.0f ns beside %d others, %.2f times\n",
+           alone, crowded, CROWD, crowded / alone);
     printf("  each of those, with a full ring, has %.0f KiB resident\n\n",
            (resident_mib() - memory_before) * 1024 / CROWD);
 }

@@ -277,7 +277,8 @@ static __attribute__((noinline, hot)) int32_t take_logged_path(const struct site
     return end_outermost(call_logged(site, frame, NULL));
 }
 
-static __attribute__((noinline, hot)) int32_t take_unlogged_path(const struct site *site, const uint64_t *frame)
+static __attribute__((noinline, hot)) int32_t take_unlogged_path(const struct site *site,
+                                                                 const uint64_t *frame)
 {
     return end_outermost(call_unlogged(site, frame));
 }

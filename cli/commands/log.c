@@ -247,7 +247,8 @@ static size_t open_traces(struct listing *listing, size_t *traced)
 }
 
 /* The earlier of a sorted line and the traces' next calls. Its call is null when there is none. */
-static struct line earliest(const struct listing *listing, size_t line, const size_t *traced, size_t traced_count)
+static struct line earliest(const struct listing *listing, size_t line, const size_t *traced,
+                            size_t traced_count)
 {
     struct line found = {0};
     if (line < listing->lines.count)

@@ -65,8 +65,8 @@ int type_ld_multiple(int64_t type)
 
 void call_init(struct call *call, enum call_kind kind)
 {
-    /* With the size hidden, the compiler calls libc's memset, which is faster than its own string instruction.
-     * A job whose shapes never repeat comes here on every call. */
+    /* With the size hidden, the compiler calls libc's memset, which is faster than its own string
+     * instruction. A job whose shapes never repeat comes here on every call. */
     size_t size = sizeof *call;
     __asm__("" : "+r"(size));
     memset(call, 0, size);

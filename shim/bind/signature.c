@@ -34,8 +34,7 @@ static int skipped_arguments(const char *word, int abi_major)
 static void add_keys(struct site *site, bool narrow)
 {
     for (enum role role = 0; role < ROLE_COUNT && site->key_count < SITE_MAX_KEYS; role++)
-        if (roles[role].use == USE_KEY && site_has(site, role) &&
-            role_is_narrow(site, role) == narrow)
+        if (roles[role].use == USE_KEY && site_has(site, role) && role_is_narrow(site, role) == narrow)
             site->key_slots[site->key_count++] = site->slots[role];
 }
 

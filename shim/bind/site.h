@@ -28,9 +28,9 @@ enum site_path { PATH_LOGGED, PATH_UNLOGGED, PATH_WITH_MODES, PATH_AFTER_INNER_C
 
 struct event;
 
-/* A framework does enough between two calls to empty the processor's first cache, so a call costs about as much
- * as the cache lines that it reads. What is needed for every call is therefore copied here from the function's
- * row and its handler, and a call that is not logged needs little more than the first line. */
+/* A framework does enough between two calls to empty the processor's first cache, so a call costs about as
+ * much as the cache lines that it reads. What is needed for every call is therefore copied here from the
+ * function's row and its handler, and a call that is not logged needs little more than the first line. */
 struct site {
     struct route first_route; /* see site_new_route */
     const void *target;
@@ -85,7 +85,8 @@ struct binding {
 /* These need the bind lock. They return null when memory, or the thunks, run out. */
 struct site *site_for(const struct objects *objects, const struct binding *binding);
 const void *site_thunk(struct site *site);
-/* A route to the site, with its other members zero. Most sites have only one, which lies in the site itself. */
+/* A route to the site, with its other members zero. Most sites have only one, which lies in the site itself.
+ */
 struct route *site_new_route(const struct site *site);
 
 /* The soname to decode a definition's statuses by; null if it is no vendor's, or of an unknown major. */

@@ -65,7 +65,8 @@ static bool read_list(const struct event *event, enum role pointer, enum role fi
 static bool read_tensor(const struct event *event, struct tensor_settings *tensor)
 {
     /* The setters without a rank are for four dimensions, and those without a format take strides. */
-    *tensor = (struct tensor_settings){.type = (int32_t)event_word(event, ROLE_TYPE), .rank = 4, .format = FORMAT_STRIDED};
+    *tensor = (struct tensor_settings){
+        .type = (int32_t)event_word(event, ROLE_TYPE), .rank = 4, .format = FORMAT_STRIDED};
     if (event_has(event, ROLE_RANK))
         tensor->rank = (int32_t)event_word(event, ROLE_RANK);
     if (event_has(event, ROLE_FORMAT))

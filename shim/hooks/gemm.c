@@ -2,11 +2,11 @@
 #include "shim/hooks/handler.h"
 #include "shim/hooks/vendor_enums.h"
 
-static inline __attribute__((always_inline)) void describe_matrix(const struct event *event, struct matrix *matrix, enum role type, enum role ld,
-                            enum role stride)
+static inline __attribute__((always_inline)) void describe_matrix(const struct event *event,
+                                                                  struct matrix *matrix, enum role type,
+                                                                  enum role ld, enum role stride)
 {
-    matrix->type =
-        event_has(event, type) ? type_from_cuda(event_number(event, type)) : event->site->variant;
+    matrix->type = event_has(event, type) ? type_from_cuda(event_number(event, type)) : event->site->variant;
     matrix->ld = event_number(event, ld);
     matrix->stride = event_number(event, stride);
 }

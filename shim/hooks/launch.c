@@ -176,7 +176,8 @@ static uint64_t identify(struct event *event)
         keep_other_sizes(event);
     }
     /* The odd multiplier keeps one epoch's keys far from the next one's. */
-    return event_word(event, ROLE_OBJECT) + __atomic_load_n(&naming_epoch, __ATOMIC_RELAXED) * 0x9e3779b97f4a7c15;
+    return event_word(event, ROLE_OBJECT) +
+           __atomic_load_n(&naming_epoch, __ATOMIC_RELAXED) * 0x9e3779b97f4a7c15;
 }
 
 static uint64_t key_of_name(const struct event *event)
@@ -209,4 +210,5 @@ const struct handler kernel_register_handler = {.after = register_kernel, .when_
 const struct handler kernel_by_name_handler = {.after = name_from_argument};
 const struct handler kernel_alias_handler = {.after = name_from_other_handle};
 const struct handler launch_configure_handler = {.after = configure};
-const struct handler launch_handler = {.identify = identify, .lasting_key = key_of_name, .describe = describe};
+const struct handler launch_handler = {
+    .identify = identify, .lasting_key = key_of_name, .describe = describe};

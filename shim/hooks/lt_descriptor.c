@@ -46,12 +46,14 @@ struct kind {
 static const struct kind layout_kind = {&lt_layouts, layout_uses, LT_LAYOUT_ATTRIBUTES};
 static const struct kind matmul_kind = {&lt_matmuls, matmul_uses, LT_MATMUL_ATTRIBUTES};
 
-static __attribute__((noinline)) uint64_t fingerprint(const struct lt_descriptor *descriptor, uint64_t address)
+static __attribute__((noinline)) uint64_t fingerprint(const struct lt_descriptor *descriptor,
+                                                      uint64_t address)
 {
     return hash_bytes(0, (const void *)address, descriptor->own_size);
 }
 
-bool lt_storage_is_unchanged(const struct lt_descriptor *descriptor, const struct event *event, enum role role)
+bool lt_storage_is_unchanged(const struct lt_descriptor *descriptor, const struct event *event,
+                             enum role role)
 {
     /* The storage may be gone, and the library may refuse the call without looking at it. */
     return event_readable(event, role, descriptor->own_size) &&

@@ -25,10 +25,12 @@ SHARED_SHADOW_MAP(lt_matmuls, LT_STORAGE(LT_MATMUL_ATTRIBUTES), 10);
 
 /* Storage that the job provides is never destroyed, and may be overwritten with a copy of another
  * descriptor. This tells whether our shadow still belongs to it. */
-bool lt_storage_is_unchanged(const struct lt_descriptor *descriptor, const struct event *event, enum role role);
+bool lt_storage_is_unchanged(const struct lt_descriptor *descriptor, const struct event *event,
+                             enum role role);
 
 /* The call's argument in that role. Null unless we saw it made. */
-static inline const struct lt_descriptor *lt_find(enum lt_kind kind, const struct event *event, enum role role)
+static inline const struct lt_descriptor *lt_find(enum lt_kind kind, const struct event *event,
+                                                  enum role role)
 {
     const struct shadow_map *map = kind == LT_LAYOUT ? &lt_layouts : &lt_matmuls;
     const struct lt_descriptor *descriptor = shadow_find(map, event_word(event, role));

@@ -129,7 +129,7 @@ def test_a_freed_scalar_is_found(site, history, logs, shapes):
     history(f"shapes={shapes} story=sides launches=500")
     incident = site.incidents(logs())[0]
     assert incident["cause"] == "freed-buffer"
-    assert any("alpha is at the start of a block of 4 bytes" in note["text"] for note in incident["evidence"])
+    assert any("alpha is at the start of a block" in note["text"] for note in incident["evidence"])
 
 
 @pytest.mark.parametrize("shapes", [0, MORE_THAN_THE_DICTIONARY])

@@ -70,7 +70,7 @@ def test_side_operands_and_captured_calls(site, version, bundled_again):
         path = site.folder / "again.tar.gz"
     scalar, graph = sorted(site.incidents(path), key=lambda incident: incident["call"]["time"])[:2]
     assert (scalar["cause"], graph["cause"]) == ("freed-buffer", "freed-buffer")
-    assert any("alpha is at the start of a block of 4 bytes" in note["text"] for note in scalar["evidence"])
+    assert any("alpha is at the start of a block" in note["text"] for note in scalar["evidence"])
     product = graph["suspects"][0]
     assert (product["api"], product["m"], product["seq"]) == ("cublasSgemm_v2", 77777, 14)
     assert "kkkkkkkk_end" in [call.get("kernel") for call in graph["suspects"]]
@@ -90,7 +90,9 @@ def test_a_trace_and_shapes_that_the_dictionary_had_no_room_for(site, version):
 
 
 def test_launch_sizes_and_a_long_name(site):
-    launches = [call for call in site.log(STORED / "format-2-history.tar.gz") if call["rank"] == 2 and "grid" in call]
+    launches = [
+        call for call in site.log(STORED / "format-2-history.tar.gz") if call["rank"] == 2 and "grid" in call
+    ]
     assert {len(call["kernel"]) for call in launches} == {1500}
     assert [(call["grid"], call["block"], call["shared_bytes"]) for call in (launches[0], launches[-1])] == [
         ([1, 2, 3], [32, 4, 1], 256),

@@ -95,9 +95,13 @@ static void packed_shapes_stay_as_they_are_stored(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"gemm m=300 n=2 k=3 batch=2 type=bf16 transb=t math=tf32 scalars=device bias=f32 activation=gelu", "?"},
-        {"conv x=1x2x5 w=2x1x3 pad=1 dilation=2 groups=2 type=f16 dir=backward-data algo=1", "?"},
-        {"copy width=8 height=2 depth=3 kind=d2h srcpitch=16 dstrows=4", "?"},
+        {"gemm m=300 n=2 k=3 batch=2 type=bf16 transb=t math=tf32 scalars=device bias=f32 activation=gelu",
+         "01010602060506060407d804080409060a040b020d0410d80412880e130414021604180c19041cd8041eb00926020000"},
+        {"conv x=1x2x5 w=2x1x3 pad=1 dilation=2 groups=2 type=f16 dir=backward-data algo=1",
+         "02010603020702080209060a020b040c0a1214130a14021a021b061c041d021e062406250626022c022d062e022f0430"
+         "06360c370638025002510257026304690400000000000000"},
+        {"copy width=8 height=2 depth=3 kind=d2h srcpitch=16 dstrows=4",
+         "030104021003040406052006100704080800000000000000"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct call call = parsed_call(cases[i][0]);
@@ -107,7 +111,7 @@ static void packed_shapes_stay_as_they_are_stored(void **state)
         size_t size = shape_pack(&call, packed) * sizeof *packed;
         for (size_t j = 0; j < size; j++)
             text_printf(&bytes, "%02x", ((const uint8_t *)packed)[j]);
-        print_message("PIN %s\n", buffer);
+        assert_string_equal(buffer, cases[i][1]);
     }
 }
 

@@ -61,8 +61,8 @@ int main(int argc, char **argv)
     }
     int lda = option_is("story", "lda") ? 1 : SIDE;
     int64_t began = clock_now();
-    succeeded("cublasSgemm",
-              cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, SIDE, 1, SIDE, &one, a, lda, b, SIDE, &zero, c, SIDE));
+    succeeded("cublasSgemm", cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, SIDE, 1, SIDE, &one, a, lda, b,
+                                         SIDE, &zero, c, SIDE));
     if (option_is("timed", "yes"))
         printf("%.1f\n", (double)(clock_now() - began) / MILLISECOND);
     return !succeeded("cudaDeviceSynchronize", cudaDeviceSynchronize());

@@ -68,7 +68,8 @@ static void launch(unsigned blocks)
 
 static void free_a_scalar(void)
 {
-    float *alpha = device_floats(1), *beta = device_floats(1);
+    /* A small block would share its page with others, and reading it would not fault. */
+    float *alpha = device_floats(FLOATS), *beta = device_floats(1);
     REQUIRE(cublasSetPointerMode, handle, CUBLAS_POINTER_MODE_DEVICE);
     REQUIRE(cudaFree, alpha);
     multiply(77, alpha, a, beta);
@@ -125,8 +126,8 @@ static void rename_a_kernel(void)
     const dim3 size = {1, 1, 1};
     succeeded("cudaLaunchKernel", cudaLaunchKernel(&address, size, size, NULL, 0, stream));
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        __cudaRegisterFunction(__cudaRegisterFatBinary(image), &address, names[i], names[i], -1, NULL, NULL, NULL,
-                               NULL, NULL);
+        __cudaRegisterFunction(__cudaRegisterFatBinary(image), &address, names[i], names[i], -1, NULL, NULL,
+                               NULL, NULL, NULL);
         for (int repeat = 0; repeat < 2; repeat++)
             REQUIRE(cudaLaunchKernel, &address, size, size, NULL, 0, stream);
     }
