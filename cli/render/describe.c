@@ -71,7 +71,8 @@ static void describe_conv(struct text *text, const struct call *model)
     if (conv->direction != CONV_FORWARD)
         text_add(text, conv->direction == CONV_BACKWARD_DATA ? ", gradient of the input"
                                                              : ", gradient of the filter");
-    add_list_unless(text, ", algorithm ", &model->algo, 1, ALGO_DEFAULT);
+    bool is_engine = model->kind == CALL_CONV && model->conv.backend;
+    add_list_unless(text, is_engine ? ", engine " : ", algorithm ", &model->algo, 1, ALGO_DEFAULT);
 }
 
 static void describe_copy(struct text *text, const struct copy *copy)

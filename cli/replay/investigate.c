@@ -158,6 +158,18 @@ static void add_aliasing(struct text *text, const struct incident *incident)
         text_printf(text, "%sthe operands lay apart, and in the job %s", text->length ? "; " : "", buffer);
 }
 
+/* What the job chose and its log does not hold, or NULL. */
+static const char *choice_left_to_library(const struct plan *plan)
+{
+    if (plan->entry->library == LIBRARY_CUBLASLT)
+        return "cuBLASLt chose the algorithm, since the job's is not recorded";
+    if (plan->entry->action != ACTION_BACKEND)
+        return NULL;
+    if (plan->call.algo == ALGO_DEFAULT)
+        return "cuDNN chose the engine, since the job never asked which it had";
+    return "cuDNN set the engine's knobs, since the job's are not recorded";
+}
+
 static void describe_difference(struct text *text, const struct replay *replay)
 {
     const struct incident *incident = replay->incident;
@@ -172,9 +184,11 @@ static void describe_difference(struct text *text, const struct replay *replay)
                        library ? library->version : "");
     add_difference(text, "entry point", entry->name, incident->call.shape->api);
     add_aliasing(text, incident);
-    if (entry->library == LIBRARY_CUBLASLT)
-        text_printf(text, "%scuBLASLt chose the algorithm, since the job's is not recorded",
-                    text->length ? "; " : "");
+    const char *left_open = choice_left_to_library(&replay->plan);
+    if (left_open) {
+        begin_clause(text);
+        text_add(text, left_open);
+    }
 }
 
 static void add_findings(struct text *facts, const struct replay *replay, const char *difference)
@@ -279,10 +293,7 @@ static void remark_on_limits(struct replay *replay)
     if (incident && !replay->rig.libraries.may_use_paths && says_something(&replay->attempt))
         note_add(&replay->remarks, "default-libraries",
                  "the log is a bundle or not your own, so no library was loaded from a path that it names");
-    if (incident && call_does(&incident->call, ACTION_BACKEND) && replay->plan.entry)
-        note_add(
-            &replay->remarks, "legacy-api",
-            "the job used cuDNN's backend API; replay uses the legacy API, which may choose another engine");
+    
     if (replay->plan.call.kind == CALL_COPY && replay->plan.call.copy.kind == COPY_PEER)
         note_add(&replay->remarks, "one-gpu", "both sides of the copy are on one GPU");
 }

@@ -59,11 +59,6 @@ static double seconds_to_compute(const struct call *call)
     return fmax(work, 0) / MULTIPLY_ADDS_PER_SECOND;
 }
 
-static uint64_t value_of(struct argument argument)
-{
-    return argument.variable ? *argument.variable : argument.value;
-}
-
 static void make_call(struct script *script, const char *name, const struct argument *arguments, size_t count)
 {
     struct performer *performer = (struct performer *)script;

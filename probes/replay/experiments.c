@@ -86,8 +86,23 @@ static bool size(struct plan *plan, int nth, struct text *text)
     return !nth;
 }
 
+/* A GPU has dozens of engines. The heuristic's choice comes first, and then the plainest few. */
+static bool engine(struct plan *plan, int nth, struct text *text)
+{
+    if (nth == 0) {
+        plan->call.algo = ALGO_DEFAULT;
+        text_add(text, "with the engine that cuDNN suggests first");
+        return true;
+    }
+    plan->call.algo = nth - 1;
+    text_printf(text, "with engine %d", nth - 1);
+    return nth <= CONV_ALGORITHMS;
+}
+
 static bool algorithm(struct plan *plan, int nth, struct text *text)
 {
+    if (plan->entry->action == ACTION_BACKEND)
+        return engine(plan, nth, text);
     if (plan->call.kind != CALL_CONV) {
         plan->call.algo = ALGO_DEFAULT;
         text_add(text, "with the default algorithm");
@@ -186,6 +201,10 @@ static bool type(struct plan *plan, int nth, struct text *text)
 
 static bool entry_point(struct plan *plan, int nth, struct text *text)
 {
+    if (plan->entry->action == ACTION_BACKEND) {
+        plan->call.conv.backend = false;
+        plan->call.algo = ALGO_DEFAULT;
+    }
     const struct function *other = entry_for(&plan->call, plan->entry);
     if (nth || !other || other->library != plan->entry->library)
         return false;

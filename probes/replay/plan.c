@@ -66,8 +66,16 @@ bool conv_is_fused(const struct call *call)
     return call->bias != TYPE_NONE || call->activation != ACTIVATION_NONE || call->conv.addend.rank;
 }
 
+static bool is_direction(int64_t direction)
+{
+    return direction >= CONV_FORWARD && direction <= CONV_BACKWARD_FILTER;
+}
+
 static bool fits_conv(const struct function *entry, const struct call *call)
 {
+    if (call->conv.backend)
+        return entry == &functions[FUNCTION_cudnnBackendExecute] && is_direction(call->conv.direction) &&
+               (call->conv.direction == CONV_FORWARD || !conv_is_fused(call));
     return entry->class == CLASS_AUTOTUNED && function_takes(entry, "convdesc") &&
            entry->variant == call->conv.direction && function_takes(entry, "bias") == conv_is_fused(call);
 }
@@ -121,7 +129,7 @@ struct plan plan_of(const struct call *call)
     return (struct plan){
         .call = *call,
         .entry = entry_for(call, NULL),
-        .asks_for_workspace = call->kind == CALL_CONV && call->algo == ALGO_DEFAULT,
+        .asks_for_workspace = call->kind == CALL_CONV && (call->conv.backend || call->algo == ALGO_DEFAULT),
     };
 }
 
@@ -137,8 +145,11 @@ struct plan plan_of_incident(const struct incident *incident)
 {
     const struct function *own = incident->call.shape->function;
     struct call call = incident->model;
-    /* A backend engine's index is no legacy algorithm's number. */
-    if (call.kind == CALL_CONV && !(own && function_takes(own, "convdesc")))
+    /* The SPECs of format 1 do not say which API was used. */
+    if (call.kind == CALL_CONV && call_does(&incident->call, ACTION_BACKEND))
+        call.conv.backend = true;
+    bool names_algorithm = call.conv.backend || (own && function_takes(own, "convdesc"));
+    if (call.kind == CALL_CONV && !names_algorithm)
         call.algo = ALGO_DEFAULT;
     struct plan plan = plan_of(&call);
     if (own && entry_fits(own, &call))
@@ -162,27 +173,33 @@ bool tensor_is_packed(const struct tensor *tensor, bool channels_last)
     return true;
 }
 
-static const char *conv_obstacle(const struct call *call)
+static const char *legacy_obstacle(const struct call *call)
 {
     const struct conv *conv = &call->conv;
     size_t axes = (size_t)conv_spatial_rank(conv);
     if (memcmp(conv->pad, conv->pad_end, axes * sizeof *conv->pad) != 0)
-        return "cuDNN's legacy API, which replay uses, has no uneven padding";
+        return "cuDNN's legacy API has no uneven padding; add api=backend";
     if (!tensor_is_packed(&conv->w, false) && !tensor_is_packed(&conv->w, true))
-        return "cuDNN's legacy API, which replay uses, takes only packed filters";
+        return "cuDNN's legacy API takes only packed filters; add api=backend";
     if (call->activation == ACTIVATION_GELU ||
         (conv->addend.rank && tensor_elements(&conv->addend) < tensor_elements(&conv->y)))
-        return "cuDNN's legacy API, which replay uses, fuses neither GELU nor a broadcast addend";
+        return "cuDNN's legacy API fuses neither GELU nor a broadcast addend; add api=backend";
     bool fit = are_ints(conv->pad, axes) && are_ints(conv->stride, axes) && are_ints(conv->dilation, axes) &&
                are_ints(&conv->groups, 1);
     for (enum operand operand = OPERAND_A; operand <= OPERAND_ADDEND; operand++) {
         const struct tensor *tensor = conv_tensor(conv, operand);
         fit &= are_ints(tensor->dims, (size_t)tensor_rank(tensor)) &&
                are_ints(tensor->strides, (size_t)tensor_rank(tensor));
-        if (!tensor->rank && operand != OPERAND_ADDEND)
-            return "a descriptor was never set";
-    }
-    return fit ? NULL : "cuDNN's legacy API, which replay uses, takes no size or stride above 2^31 - 1";
+        }
+    return fit ? NULL : "cuDNN's legacy API takes no size or stride above 2^31 - 1; add api=backend";
+}
+
+static const char *conv_obstacle(const struct call *call)
+{
+    const struct conv *conv = &call->conv;
+    if (!conv->x.rank || !conv->w.rank || !conv->y.rank)
+        return "a descriptor was never set";
+    return conv->backend ? NULL : legacy_obstacle(call);
 }
 
 const char *plan_obstacle(const struct plan *plan)

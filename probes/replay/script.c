@@ -70,6 +70,28 @@ struct argument script_variable(struct script *script, const char *type, const c
     return variable;
 }
 
+uint64_t value_of(struct argument argument)
+{
+    return argument.variable ? *argument.variable : argument.value;
+}
+
+struct argument script_array(struct script *script, const char *type, size_t size,
+                             const struct argument *values, int count)
+{
+    char buffer[512];
+    struct text list = TEXT_OVER(buffer);
+    char *stored = script_store(script, size * (size_t)count);
+    for (int i = 0; i < count; i++) {
+        uint64_t value = value_of(values[i]);
+        /* CUDA runs only on little-endian processors, where the low bytes come first. */
+        memcpy(stored + size * (size_t)i, &value, size);
+        text_printf(&list, "%s%s", i ? ", " : "", values[i].text);
+    }
+    struct argument array = spelled((uintptr_t)stored, "values%d", ++script->array_count);
+    script_line(script, "%s %s[] = {%s};", type, array.text, count ? buffer : "0");
+    return array;
+}
+
 struct argument address_of(struct argument variable)
 {
     return spelled((uintptr_t)variable.variable, "&%s", variable.text);
@@ -105,6 +127,8 @@ void script_perform(struct script *script)
         script_gemm(script);
     else if (library == LIBRARY_CUBLASLT)
         script_lt(script);
+    else if (script->plan->entry->action == ACTION_BACKEND)
+        script_backend(script);
     else if (library == LIBRARY_CUDNN)
         script_conv(script);
     else

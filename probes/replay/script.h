@@ -40,8 +40,9 @@ struct script {
                                 int64_t misalignment);
     FILE *source; /* for declarations; null when the calls are made */
 
-    uint64_t storage[512];
+    uint64_t storage[1024];
     size_t stored;
+    int array_count;
 };
 
 /* The performer has set the operands. After a call has failed, it ignores the rest. */
@@ -55,6 +56,7 @@ void script_perform(struct script *script);
 void script_gemm(struct script *script);
 void script_lt(struct script *script);
 void script_conv(struct script *script);
+void script_backend(struct script *script);
 void script_copy(struct script *script);
 
 struct role {
@@ -77,10 +79,17 @@ void script_list_item(FILE *out, int *column, const char *separator, const char 
 void *script_store(struct script *script, size_t size);
 /* Has room for any of the vendor's structs that a script declares. */
 struct argument script_variable(struct script *script, const char *type, const char *name);
+/* An array of integers or pointers, each `size` bytes long, with the values that they have now. */
+struct argument script_array(struct script *script, const char *type, size_t size,
+                             const struct argument *values, int count);
+uint64_t value_of(struct argument argument);
 struct argument address_of(struct argument variable);
 struct argument script_workspace(struct script *script, struct argument bytes);
 
 struct argument cuda_type(int64_t type);
+struct argument cudnn_type(int64_t type);
+/* The bias as cuDNN takes it: a tensor like y, with one value for each channel. */
+struct tensor conv_bias_tensor(const struct call *call);
 struct argument cublas_operation(int64_t transpose);
 /* With `with_math`, or where no handle can express it, the call's math mode is a part of it. */
 struct argument cublas_compute(struct script *script, bool with_math);

@@ -20,7 +20,7 @@ static const struct direction {
                               "cudnnConvolutionBwdFilterAlgo", OPERAND_A, OPERAND_C, OPERAND_B},
 };
 
-static struct argument cudnn_type(int64_t type)
+struct argument cudnn_type(int64_t type)
 {
     static const struct argument types[] = {
         [TYPE_F16] = NAMED(CUDNN_DATA_HALF),         [TYPE_BF16] = NAMED(CUDNN_DATA_BFLOAT16),
@@ -134,15 +134,22 @@ static struct argument measure_workspace(struct script *script, const struct des
     return bytes;
 }
 
+struct tensor conv_bias_tensor(const struct call *call)
+{
+    const struct tensor *y = &call->conv.y;
+    struct tensor bias = {.type = call->bias != TYPE_NONE ? call->bias : y->type, .rank = y->rank};
+    for (int axis = 0; axis < tensor_rank(&bias); axis++)
+        bias.dims[axis] = axis == 1 ? y->dims[1] : 1;
+    tensor_pack(&bias, call->conv.backend && has_channels_last(y));
+    return bias;
+}
+
 /* The fused call always takes z and a bias. With beta = 0, y stands in for z. */
 static void describe_epilogue(struct script *script, const struct call *call, struct descriptors *made)
 {
     static const struct argument modes[] = {NAMED(CUDNN_ACTIVATION_IDENTITY), NAMED(CUDNN_ACTIVATION_RELU)};
     const struct conv *conv = &call->conv;
-    struct tensor bias = {.type = call->bias != TYPE_NONE ? call->bias : conv->y.type, .rank = conv->y.rank};
-    for (int axis = 0; axis < tensor_rank(&bias); axis++)
-        bias.dims[axis] = axis == 1 ? conv->y.dims[1] : 1;
-    tensor_pack(&bias, false);
+    struct tensor bias = conv_bias_tensor(call);
     made->of[OPERAND_BIAS] = make_tensor(script, "bias", &bias);
     if (call->bias == TYPE_NONE)
         script->operands[OPERAND_BIAS] =

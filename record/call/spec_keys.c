@@ -21,6 +21,7 @@ NAMES(modes, true, "correlation", "convolution");
 NAMES(copy_kinds, true, "h2h", "h2d", "d2h", "d2d", "inferred", "peer");
 NAMES(answers, false, "no", "yes");
 NAMES(places, false, "host", "device");
+NAMES(cudnn_apis, false, "legacy", "backend");
 NAMES(layouts, false, "nchw", "nhwc");
 
 static bool always(const struct call *call)
@@ -206,6 +207,7 @@ static const struct spec_key conv_keys[] = {
     STRIDES_KEY("wstrides", w, OPERAND_B),
     STRIDES_KEY("ystrides", y, OPERAND_C),
     STRIDES_KEY("zstrides", addend, OPERAND_ADDEND),
+    {"api", FIELD(conv.backend), ONE_OF(cudnn_apis)},
     COMPUTATION_KEYS,
 };
 

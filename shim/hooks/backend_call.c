@@ -35,6 +35,7 @@ static void describe_shape(const struct graph_shape *shape, enum gap gap, struct
     call->bias = shape->bias;
     call->activation = shape->activation;
     call->conv = shape->conv;
+    call->conv.backend = true;
 }
 
 static void describe_choice(const struct backend_part *part, enum gap gap, struct call *call)

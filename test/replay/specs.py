@@ -26,3 +26,11 @@ SOUND = {
     "copy width=10 height=4 srcpitch=16 kind=d2d": "cudaMemcpy2D",
     "copy width=10 height=4 depth=3 dstpitch=32 dstrows=5": "cudaMemcpy3D",
 }
+
+BACKEND = [
+    f"{CONV} api=backend pad=1 padend=0x2 stride=2x1 mode=convolution",
+    f"{GROUPED} api=backend algo=0 dir=backward-data layout=nhwc type=f16",
+    f"{CONV} api=backend algo=1 dir=backward-filter dilation=2 type=f64",
+    f"{CONV} api=backend layout=nhwc bias=f32 activation=gelu z=2x8x7x6",
+    f"{CONV} api=backend activation=relu z=1x8x7x6",
+]

@@ -8,7 +8,7 @@ import pytest
 from harness.jobs import program as job
 from harness.jobs import supervised
 from harness.paths import TOOLKIT
-from replay.specs import CONV, SOUND
+from replay.specs import BACKEND, CONV, SOUND
 
 LIBRARIES = [f"-L{TOOLKIT}/lib", "-lcublas", "-lcublasLt", "-lcudnn"]
 STRICT = ["-Wall", "-Wextra", "-Werror", "-isystem", f"{TOOLKIT}/include"]
@@ -44,6 +44,16 @@ def test_the_program_fails_exactly_when_the_call_does(site, bench, spec, api):
     assert bench.run(program, f"--fail {api}:1").result == (1, f"{api} failed: status 1\n")
     if not spec.startswith("copy"):
         assert bench.run(program, f"--corrupt {api}").stdout.startswith("wrong result")
+
+
+@pytest.mark.parametrize("spec", BACKEND)
+def test_a_backend_call_is_replayed_and_emitted_as_one(site, bench, spec):
+    api = "cudnnBackendExecute"
+    assert bench.replay(spec)["gpu"]["comparison"]["outcome"] == "agrees"
+    program = build(site, site.read("replay", "--emit-c", spec))
+    assert bench.run(program).result == (0, "the call succeeded\n")
+    assert bench.run(program, f"--fail {api}:1").result == (1, f"{api} failed: status 1\n")
+    assert bench.run(program, f"--corrupt {api}").stdout.startswith("wrong result")
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -139,7 +149,7 @@ def test_it_warns_where_no_replay_has_shown_the_jobs_wrong_result(site, bench):
     assert "may not show the failure: the replay worked" in healthy.stderr
 
 
-@pytest.mark.parametrize("spec", [list(SOUND)[i] for i in (1, 3, 8, 11)])
+@pytest.mark.parametrize("spec", [*(list(SOUND)[i] for i in (1, 3, 8, 11)), BACKEND[3]])
 def test_it_is_c_plus_plus_too(site, spec):
     (site.folder / "repro.cc").write_text(site.read("replay", "--emit-c", spec))
     subprocess.run(["c++", *STRICT, "-fsyntax-only", "repro.cc"], cwd=site.folder, check=True)

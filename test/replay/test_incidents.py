@@ -91,13 +91,22 @@ def test_a_convolution_and_its_algorithm(site, bench):
     assert verdict(site) == ("algorithm-unsupported", "confirmed")
 
 
-def test_a_backend_call_is_replayed_through_the_legacy_api(site, bench):
+def test_a_backend_call_is_replayed_with_the_jobs_engine(site, bench):
     failing = "--fail cudnnBackendExecute:EXECUTION_FAILED"
-    bench.run(supervised(program("graph fuse=yes")), failing)
-    before, replay = verdict(site), bench.replay("cutriage-logs", failing)
-    assert replay["gpu"]["comparison"]["outcome"] == "agrees"
-    assert "legacy-api" in [note["id"] for note in replay["remarks"]]
-    assert verdict(site) == before
+    bench.run(supervised(program("graph fuse=yes engine=1")), failing)
+    before, spec = verdict(site), site.incidents()[0]["call"]["spec"]
+    assert {"api=backend", "algo=1"} <= set(spec.split())
+    assert bench.replay("cutriage-logs")["gpu"]["comparison"]["outcome"] == "agrees"
+    assert verdict(site) == before, "the engine's knobs may differ, so a replay that works clears nothing"
+    for target in ("cutriage-logs", spec):
+        assert bench.replay(target, failing)["gpu"]["outcome"] == "failed"
+
+
+def test_an_engine_is_not_taken_for_a_legacy_algorithm(bench):
+    said = bench.cutriage("replay conv x=2x4x9x8 w=8x4x3x3 api=backend algo=34").stdout
+    assert "algorithm-unsupported" in said
+    assert "works" in said.partition("with the engine that cuDNN suggests first")[2].splitlines()[0]
+    assert "algorithm 34" not in said
 
 
 @pytest.mark.parametrize("log", ["own", "bundle", "foreign", "writable", "misnamed"])
