@@ -293,7 +293,7 @@ static void remark_on_limits(struct replay *replay)
     if (incident && !replay->rig.libraries.may_use_paths && says_something(&replay->attempt))
         note_add(&replay->remarks, "default-libraries",
                  "the log is a bundle or not your own, so no library was loaded from a path that it names");
-    
+
     if (replay->plan.call.kind == CALL_COPY && replay->plan.call.copy.kind == COPY_PEER)
         note_add(&replay->remarks, "one-gpu", "both sides of the copy are on one GPU");
 }

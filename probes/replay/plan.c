@@ -190,7 +190,7 @@ static const char *legacy_obstacle(const struct call *call)
         const struct tensor *tensor = conv_tensor(conv, operand);
         fit &= are_ints(tensor->dims, (size_t)tensor_rank(tensor)) &&
                are_ints(tensor->strides, (size_t)tensor_rank(tensor));
-        }
+    }
     return fit ? NULL : "cuDNN's legacy API takes no size or stride above 2^31 - 1; add api=backend";
 }
 

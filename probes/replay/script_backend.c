@@ -31,10 +31,10 @@ static const struct value_type pointwise_modes = {NAMED(CUDNN_TYPE_POINTWISE_MOD
 static const struct value_type heuristic_modes = {NAMED(CUDNN_TYPE_HEUR_MODE), "cudnnBackendHeurMode_t",
                                                   sizeof(int)};
 
-#define DIRECTION(stem, descriptor, x, w, y)                                                       \
-    {                                                                                              \
-        NAMED(descriptor), NAMED(stem##_CONV_DESC), NAMED(stem##_ALPHA), NAMED(stem##_BETA),       \
-            {NAMED(stem##_##x), NAMED(stem##_##w), NAMED(stem##_##y)},                             \
+#define DIRECTION(stem, descriptor, x, w, y)                                                 \
+    {                                                                                        \
+        NAMED(descriptor), NAMED(stem##_CONV_DESC), NAMED(stem##_ALPHA), NAMED(stem##_BETA), \
+            {NAMED(stem##_##x), NAMED(stem##_##w), NAMED(stem##_##y)},                       \
     }
 
 static const struct direction {
@@ -44,8 +44,9 @@ static const struct direction {
                                CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, X, W, Y),
     [CONV_BACKWARD_DATA] = DIRECTION(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA,
                                      CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, DX, W, DY),
-    [CONV_BACKWARD_FILTER] = DIRECTION(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER,
-                                       CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, X, DW, DY),
+    [CONV_BACKWARD_FILTER] =
+        DIRECTION(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER,
+                  CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, X, DW, DY),
 };
 
 /* The graph so far. */
@@ -128,7 +129,8 @@ static int64_t alignment_of(const struct plan *plan, enum operand operand)
     return alignment;
 }
 
-static struct argument make_operand(struct builder *builder, enum operand operand, const struct tensor *tensor)
+static struct argument make_operand(struct builder *builder, enum operand operand,
+                                    const struct tensor *tensor)
 {
     struct script *script = builder->script;
     struct argument name = spelled(0, "%s_tensor", operand_label(builder->call, operand));
@@ -139,7 +141,8 @@ static struct argument make_operand(struct builder *builder, enum operand operan
 
 static int count_operations(const struct call *call)
 {
-    return 1 + (call->conv.addend.rank > 0) + (call->bias != TYPE_NONE) + (call->activation != ACTIVATION_NONE);
+    return 1 + (call->conv.addend.rank > 0) + (call->bias != TYPE_NONE) +
+           (call->activation != ACTIVATION_NONE);
 }
 
 /* What the operation that is being added writes: y if it is the last. */
@@ -201,10 +204,12 @@ static void add_pointwise(struct builder *builder, struct argument mode, enum op
     struct argument how =
         create(script, CONSTANT(CUDNN_BACKEND_POINTWISE_DESCRIPTOR), spelled(0, "pointwise%d", step).text);
     set(script, how, CONSTANT(CUDNN_ATTR_POINTWISE_MODE), &pointwise_modes, mode);
-    set(script, how, CONSTANT(CUDNN_ATTR_POINTWISE_MATH_PREC), &data_types, cudnn_type(builder->call->compute));
+    set(script, how, CONSTANT(CUDNN_ATTR_POINTWISE_MATH_PREC), &data_types,
+        cudnn_type(builder->call->compute));
     struct argument made = create(script, CONSTANT(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR),
                                   spelled(0, "operation%d", step).text);
-    set(script, made, CONSTANT(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR), &children, finalize(script, how));
+    set(script, made, CONSTANT(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR), &children,
+        finalize(script, how));
     set(script, made, CONSTANT(CUDNN_ATTR_OPERATION_POINTWISE_XDESC), &children, builder->result);
     if (tensor)
         set(script, made, CONSTANT(CUDNN_ATTR_OPERATION_POINTWISE_BDESC), &children,
@@ -231,7 +236,8 @@ static struct argument make_graph(struct builder *builder)
     if (call->bias != TYPE_NONE)
         add_pointwise(builder, CONSTANT(CUDNN_POINTWISE_ADD), OPERAND_BIAS, &bias);
     if (call->activation != ACTIVATION_NONE)
-        add_pointwise(builder, TRANSLATED(activations, call->activation, "cudnnPointwiseMode_t"), OPERAND_C, NULL);
+        add_pointwise(builder, TRANSLATED(activations, call->activation, "cudnnPointwiseMode_t"), OPERAND_C,
+                      NULL);
     struct argument graph = create(script, CONSTANT(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR), "graph");
     set(script, graph, CONSTANT(CUDNN_ATTR_OPERATIONGRAPH_HANDLE), &handles, builder->handle);
     set_list(script, graph, CONSTANT(CUDNN_ATTR_OPERATIONGRAPH_OPS), &children, builder->operations,
@@ -240,7 +246,8 @@ static struct argument make_graph(struct builder *builder)
 }
 
 /* The job's choices of the engine's knobs are not recorded, so they are left to cuDNN. */
-static void configure_engine(struct script *script, struct argument config, struct argument graph, int64_t index)
+static void configure_engine(struct script *script, struct argument config, struct argument graph,
+                             int64_t index)
 {
     struct argument engine = create(script, CONSTANT(CUDNN_BACKEND_ENGINE_DESCRIPTOR), "engine");
     set(script, engine, CONSTANT(CUDNN_ATTR_ENGINE_OPERATION_GRAPH), &children, graph);

@@ -109,7 +109,7 @@ struct conv {
     int64_t stride[CONV_MAX_SPATIAL];
     int64_t dilation[CONV_MAX_SPATIAL];
     int64_t groups;
-    int64_t flip; /* true convolution, as against cross-correlation */
+    int64_t flip;    /* true convolution, as against cross-correlation */
     int64_t backend; /* made through cuDNN's backend API, where `algo` is an engine's index */
 };
 

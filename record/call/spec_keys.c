@@ -200,6 +200,7 @@ static const struct spec_key conv_keys[] = {
     {"typey", FIELD(conv.y.type), ONE_OF(types), DEFAULT(common_type, OPERAND_C)},
     {"typez", FIELD(conv.addend.type), ONE_OF(types), DEFAULT(common_type, OPERAND_ADDEND)},
     {"compute", FIELD(compute), ONE_OF(types), DERIVED(usual_compute)},
+    {"api", FIELD(conv.backend), ONE_OF(cudnn_apis)},
     {"dir", FIELD(conv.direction), ONE_OF(directions)},
     {"mode", FIELD(conv.flip), ONE_OF(modes)},
     {"layout", SHORTHAND(channels_last), ONE_OF(layouts)},
@@ -207,7 +208,6 @@ static const struct spec_key conv_keys[] = {
     STRIDES_KEY("wstrides", w, OPERAND_B),
     STRIDES_KEY("ystrides", y, OPERAND_C),
     STRIDES_KEY("zstrides", addend, OPERAND_ADDEND),
-    {"api", FIELD(conv.backend), ONE_OF(cudnn_apis)},
     COMPUTATION_KEYS,
 };
 

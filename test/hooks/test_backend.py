@@ -6,9 +6,9 @@ from harness.jobs import preloaded
 from hooks.jobs import NO_DEVICE, addresses, client, facts, heap_growth, passed, run_real, specs
 
 SIZES = "conv x=2x8x10x10 w=16x8x3x3"
-PLAIN = f"{SIZES} type=f32"
-GROUPED = "conv x=2x8x10x10 w=16x4x3x3 groups=2 type=f32"
-FUSED = f"{SIZES} z=2x16x8x8 type=f32 bias=f32 activation=relu"
+PLAIN = f"{SIZES} type=f32 api=backend"
+GROUPED = "conv x=2x8x10x10 w=16x4x3x3 groups=2 type=f32 api=backend"
+FUSED = f"{SIZES} z=2x16x8x8 type=f32 api=backend bias=f32 activation=relu"
 SPECS = {
     "plain": PLAIN,
     "chosen": f"{PLAIN} algo=0",
@@ -17,17 +17,17 @@ SPECS = {
     "groups": GROUPED,
     "5d": PLAIN,
     "5d+groups": GROUPED,
-    "nhwc+half": f"{SIZES} type=f16 layout=nhwc",
-    "pad-end": f"{SIZES} padend=1x1 type=f32",
+    "nhwc+half": f"{SIZES} type=f16 api=backend layout=nhwc",
+    "pad-end": f"{SIZES} padend=1x1 type=f32 api=backend",
     "flip": f"{PLAIN} mode=convolution",
     "add+bias+relu": FUSED,
     "add+bias+relu+shuffled": FUSED,
-    "bias+relu+nhwc+half": f"{SIZES} type=f16 layout=nhwc bias=f16 activation=relu",
+    "bias+relu+nhwc+half": f"{SIZES} type=f16 api=backend layout=nhwc bias=f16 activation=relu",
     "null-pack": f"{PLAIN} unmodelled=unknown-variant-pack",
     "null-plan": "other unmodelled=unknown-descriptor",
 }
 REFUSALS = {
-    "wrong-y": f"{SIZES} y=2x16x9x9 type=f32",
+    "wrong-y": f"{SIZES} y=2x16x9x9 type=f32 api=backend",
     "no-such-engine": f"{PLAIN} algo=9999",
     "no-such-engine+relu+clip": f"{PLAIN} algo=9999 unmodelled=fused-graph",
     "no-such-engine+scale+bias": f"{PLAIN} bias=f32 algo=9999",

@@ -27,22 +27,24 @@ $(SCENARIO_OBJ)/steps/throw.o: test/scenarios/steps/throw.cu test/scenarios/step
 $(SCENARIO_PROGRAMS): $(SCENARIO_BIN)/%: $(SCENARIO_OBJ)/programs/%.o
 $(SCENARIO_BIN)/steps: $(call objects,test/scenarios/steps) $(SCENARIO_OBJ)/steps/throw.o
 $(SCENARIO_BIN)/steps $(SCENARIO_BIN)/train $(SCENARIO_BIN)/runtime: $(SCENARIO_KERNELS)
-$(SCENARIO_BIN)/streams: $(SCENARIO_KERNELS)
+$(SCENARIO_BIN)/streams $(SCENARIO_BIN)/ask: $(SCENARIO_KERNELS)
 
 $(SCENARIO_PROGRAMS) $(SCENARIO_BIN)/steps: $(SCENARIO_COMMON)
 	@mkdir -p $(@D)
 	$(NVCC) -Wno-deprecated-gpu-targets -cudart shared --no-device-link -Xlinker --as-needed $^ \
 		-L$(TOOLKIT)/lib -Xlinker -rpath-link=$(TOOLKIT)/lib -lcublas -lcublasLt -lcudnn -ldl -o $@
 
-$(SCENARIO_BIN)/runtime-static: $(SCENARIO_OBJ)/programs/runtime.o $(SCENARIO_KERNELS) $(SCENARIO_COMMON)
+$(SCENARIO_BIN)/runtime-static $(SCENARIO_BIN)/ask-static: $(SCENARIO_BIN)/%-static: $(SCENARIO_OBJ)/programs/%.o \
+		$(SCENARIO_KERNELS) $(SCENARIO_COMMON)
 	@mkdir -p $(@D)
-	$(NVCC) -Wno-deprecated-gpu-targets -cudart static --no-device-link $^ -L$(TOOLKIT)/lib -o $@
+	$(NVCC) -Wno-deprecated-gpu-targets -cudart static --no-device-link -Xlinker --as-needed $^ \
+		-L$(TOOLKIT)/lib -Xlinker -rpath-link=$(TOOLKIT)/lib -lcublas -o $@
 
 $(SCENARIO_BIN)/framework: test/scenarios/programs/framework.py
 	install -D $< $@
 
 .PHONY: scenario-programs
-scenario-programs: $(SCENARIO_PROGRAMS) $(addprefix $(SCENARIO_BIN)/,steps runtime-static framework)
+scenario-programs: $(SCENARIO_PROGRAMS) $(addprefix $(SCENARIO_BIN)/,steps runtime-static ask-static framework)
 test-programs: scenario-programs
 
 -include $(SCENARIO_OBJECTS:.o=.d)

@@ -1,4 +1,7 @@
-"""Runs the scenario table without pytest, on this machine's GPU or on the simulated device."""
+"""Runs the scenario table without pytest, on this machine's GPU or on the simulated device.
+
+On a GPU it also checks `replay` and `doctor`, and answers the questions that only a GPU can.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +11,17 @@ import shutil
 import sys
 import tempfile
 import textwrap
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
 from harness.jobs import Site, program
-from harness.paths import TOOLKIT
 from scenarios.check import CannotRunError, check, matching
+from scenarios.commands import COMMANDS
 from scenarios.entry_points import BEYOND_MAKE_TEST
+from scenarios.libraries import search_wheels_last, without_our_libraries
 from scenarios.model import Scenario
+from scenarios.questions import QUESTIONS
 from scenarios.table import SCENARIOS
 
 
@@ -25,7 +31,7 @@ def find_gpu() -> str:
     if outcome.status != 0:
         sys.exit(
             f"No usable GPU was found, so nothing was tested: {(outcome.stdout + outcome.stderr).strip()}\n"
-            "This needs an NVIDIA GPU, its driver, and the CUDA libraries on the loader's path.\n"
+            "This needs an NVIDIA GPU, its driver, and the CUDA libraries on the loader's path or in this Python's packages.\n"
             "'make test' needs no GPU."
         )
     # The simulator borrows real GPUs' names, and its results must not pass for theirs.
@@ -46,9 +52,7 @@ def run(scenario: Scenario, *, simulate: bool) -> tuple[str, list[str]]:
         return "skipped", [scenario.not_on_sim]
     site = Site(Path(tempfile.mkdtemp(prefix=f"cutriage-{scenario.name}-")))
     if scenario.is_framework:
-        # A framework brings its own CUDA libraries, which ours would hide.
-        folders = site.environment.get("LD_LIBRARY_PATH", "").split(":")
-        site.environment["LD_LIBRARY_PATH"] = ":".join(f for f in folders if f != str(TOOLKIT / "lib"))
+        without_our_libraries(site)
     try:
         faults = check(scenario, site, simulate=simulate)
         if faults:
@@ -60,17 +64,32 @@ def run(scenario: Scenario, *, simulate: bool) -> tuple[str, list[str]]:
     return result
 
 
+def lines_of(experiment: Callable[[Site], Iterator[str]]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        return list(experiment(Site(Path(folder))))
+
+
+def show(heading: str, lines: list[str]) -> None:
+    print(heading, *(textwrap.indent(line, " " * 8) for line in lines), sep="\n", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["gpu", "sim"])
     parser.add_argument("names", nargs="*", default=["*"], metavar="NAME", help="a scenario, or a glob")
     arguments = parser.parse_args()
     simulate = arguments.device == "sim"
-    rows = [*SCENARIOS, *BEYOND_MAKE_TEST]
-    chosen = [row for row in rows if any(fnmatch(row.name, name) for name in arguments.names)]
-    if not chosen:
+
+    def is_chosen(name: str) -> bool:
+        return any(fnmatch(name, pattern) for pattern in arguments.names)
+
+    chosen = [row for row in [*SCENARIOS, *BEYOND_MAKE_TEST] if is_chosen(row.name)]
+    commands = [name for name in COMMANDS if is_chosen(name) and not simulate]
+    questions = [name for name in QUESTIONS if is_chosen(name) and not simulate]
+    if not (chosen or commands or questions):
         parser.error("no scenario has such a name")
 
+    search_wheels_last()
     print("Device:", "simulated" if simulate else find_gpu())
     results, skipped = [], []
     for row in chosen:
@@ -79,8 +98,13 @@ def main() -> int:
         if result == "skipped":
             skipped.append(f"skipped {row.name}: {lines[0]}")
         else:
-            heading = f"{'FAILED' if result == 'failed' else result:8}{row.name}"
-            print(heading, *(textwrap.indent(line, " " * 8) for line in lines), sep="\n", flush=True)
+            show(f"{'FAILED' if result == 'failed' else result:8}{row.name}", lines)
+    for name in commands:
+        faults = lines_of(COMMANDS[name])
+        results.append("failed" if faults else "passed")
+        show(f"{'FAILED' if faults else 'passed':8}{name}", faults)
+    for name in questions:
+        show(f"{'asked':8}{name}: {QUESTIONS[name].__doc__}", lines_of(QUESTIONS[name]))
     totals = ", ".join(f"{results.count(result)} {result}" for result in ("passed", "failed", "skipped"))
     print(*skipped, totals, sep="\n")
     return int("failed" in results)

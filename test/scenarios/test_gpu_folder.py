@@ -55,6 +55,38 @@ def test_it_names_routes_and_skips_what_the_machine_lacks(packed, site):
     assert outcome.stdout.endswith("1 passed, 0 failed, 2 skipped\n")
 
 
+def test_it_checks_replay_and_doctor(packed, site):
+    command = [str(packed / "run"), "doctor", "replay-*"]
+    assert site.run(simulated(command)).stdout.endswith("3 passed, 0 failed, 0 skipped\n")
+    assert site.run(simulated(command, "--corrupt cublasSgemm")).stdout.endswith("2 failed, 0 skipped\n")
+
+
+@pytest.mark.parametrize(
+    ("question", "flags", "answer"),
+    [
+        ("small-operands", "", "host: the GEMM gives 0, and the synchronisation 700"),
+        ("small-operands", "--hmm", "host: the GEMM gives 0, and the synchronisation 0"),
+        ("after-a-fault", "--fault mark_label:700", "cuMemGetInfo_v2 gives 700"),
+        ("marks", "", "and the capture ends with 0"),
+        ("holders", "", "holder.pid"),
+        ("core-dumps", "", "log_only: exit status 0; no dump"),
+        ("first-calls", "", "launch: exit status 1"),
+    ],
+)
+def test_it_prints_the_answer_to_a_question(packed, site, question, flags, answer):
+    assert answer in site.run(simulated([str(packed / "run"), f"question-{question}"], flags)).stdout
+
+
+def test_it_finds_the_libraries_in_a_python_environment(packed, site):
+    search_path = site.run(simulated(["printenv", "SIM_LIBRARY_PATH"])).stdout.strip()
+    driver, runtime, cudnn, _ = search_path.split(":")
+    for name, folder in {"cu13": runtime, "cudnn": cudnn}.items():
+        (site.folder / "packages/nvidia" / name).mkdir(parents=True)
+        (site.folder / "packages/nvidia" / name / "lib").symlink_to(folder)
+    command = ["env", f"LD_LIBRARY_PATH={driver}", "PYTHONPATH=packages", str(packed / "run"), "healthy-conv"]
+    assert site.run(simulated(command)).stdout.endswith("1 passed, 0 failed, 0 skipped\n")
+
+
 def test_a_framework_that_is_not_installed_is_listed(packed, site):
     # Without -S the interpreter would find whatever this machine has installed.
     outcome = site.run(

@@ -75,6 +75,11 @@ void launch_never_end(cudaStream_t stream)
     never_end<<<1, 1, 0, stream>>>();
 }
 
+const void *clip_activations_symbol(void)
+{
+    return (void *)clip_activations;
+}
+
 void load_kernels(void)
 {
     const void *const kernels[] = {(void *)clip_activations, (void *)decay_weights, (void *)follow_label,

@@ -20,6 +20,8 @@ void launch_never_end(cudaStream_t stream);
 
 /* Loading a kernel at its first launch may wait for the others, which would hide a race. */
 void load_kernels(void);
+/* For the functions that ask about a kernel. */
+const void *clip_activations_symbol(void);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""A product and a convolution in a real framework: framework torch|jax|cupy|paddle [too-large]
+"""A product and a convolution in a real framework: framework torch|jax|cupy|paddle [WORD]...
+
+`exit-1` ends it with that status. PyTorch also takes `too-large`, `attention`, `compiled` and `bad-index`.
 
 Inputs are small whole numbers and results are rounded, so the output does not depend on the algorithm.
 """
@@ -34,12 +36,38 @@ def operands() -> list[Any]:
     return [random.integers(-3, 4, shape).astype("float32") for shape in shapes]
 
 
+def attend(torch: Any) -> None:
+    attention = importlib.import_module("torch.nn.attention")
+    heads = torch.ones(2, 4, 128, 64, device="cuda", dtype=torch.float16, requires_grad=True)
+    torch.nn.functional.scaled_dot_product_attention(heads, heads, heads).sum().backward()
+    if torch.cuda.get_device_capability() >= (8, 0) and "SIM_RUN" not in os.environ:
+        with attention.sdpa_kernel(attention.SDPBackend.CUDNN_ATTENTION):
+            torch.nn.functional.scaled_dot_product_attention(heads, heads, heads)
+
+
+def step_with_a_bad_index(torch: Any, table: Any) -> None:
+    """The warm-up loads each kernel, which would otherwise wait for the faulting one."""
+    for last_id in (1, len(table)):
+        ids = torch.tensor([0] * 63 + [last_id]).cuda()
+        hidden = torch.nn.functional.embedding(ids, table)
+        for _ in range(100):
+            hidden = torch.relu(hidden @ table[:64])
+        hidden.cpu()
+
+
 def run_torch(torch: Any) -> Iterator[Any]:
     if not torch.version.cuda:
         cannot_run("this PyTorch was built without CUDA")
     a, b, x, w = (torch.from_numpy(array).cuda() for array in operands())
     if "too-large" in sys.argv:
         torch.empty(1 << 40, device="cuda")
+    if "attention" in sys.argv:
+        attend(torch)
+    if "compiled" in sys.argv:
+        load("triton")
+        torch.compile(lambda left, right: torch.relu(left @ right))(a, b)
+    if "bad-index" in sys.argv:
+        step_with_a_bad_index(torch, a)
     yield (a @ b).cpu().numpy()
     yield torch.nn.functional.conv2d(x, w).cpu().numpy()
 
@@ -75,6 +103,9 @@ def main() -> None:
         print(
             result.shape, sum(round(value) * (i % 13 + 1) for i, value in enumerate(result.ravel().tolist()))
         )
+    if "exit-1" in sys.argv:
+        print("done")
+        sys.exit(1)
 
 
 if __name__ == "__main__":
