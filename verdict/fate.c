@@ -9,6 +9,11 @@ static bool computed_on(const struct incident_entry *entry)
     return entry->flags & INCIDENT_COMPUTED_LATER || entry->later_kernels > KERNELS_OF_AN_ERROR_HANDLER;
 }
 
+static unsigned work_after(const struct incident_entry *entry)
+{
+    return (unsigned)entry->later_kernels + entry->later_copies;
+}
+
 static bool is_recovered(const struct incident_entry *entry, const struct process_state *process)
 {
     if (entry->flags & INCIDENT_REDONE)
@@ -16,17 +21,14 @@ static bool is_recovered(const struct incident_entry *entry, const struct proces
     /* Allocators ask for more than they need, and jobs search for the largest batch that fits. */
     if (entry->flags & INCIDENT_ALLOCATES)
         return computed_on(entry) || process_ended_well(process);
-    /* An autotuner's search may end on a refusal, with no success after it. */
-    return entry->flags & INCIDENT_OTHER_ALGORITHM_WORKED && process_ended_well(process);
+    /* A probe leaves nothing undone. Nor does an autotuner's search that ends on a refusal. */
+    if (entry->flags & (INCIDENT_PROBE | INCIDENT_OTHER_ALGORITHM_WORKED))
+        return work_after(entry) || process_ended_well(process);
+    return false;
 }
 
-static unsigned work_after(const struct incident_entry *entry)
-{
-    return (unsigned)entry->later_kernels + entry->later_copies;
-}
-
-/* As against a failed query, or a destructor's call during exit. */
-static bool could_end_a_job(const struct incident_entry *entry)
+/* As against a failed query, or a destructor's call during exit, which jobs mostly take in their stride. */
+static bool is_grave(const struct incident_entry *entry)
 {
     return !(entry->flags & INCIDENT_QUIET) || entry->flags & (INCIDENT_ALLOCATES | INCIDENT_COMPUTES);
 }
@@ -42,7 +44,7 @@ static bool worked_until_another_failure(const struct incident_entry *entry,
         unsigned faulty_work = other->flags & INCIDENT_DEAD_CONTEXT ? 1 : 0;
         bool came_after_work =
             other->number > entry->number && work_after(other) + faulty_work < work_after(entry);
-        if (came_after_work && could_end_a_job(other) && !is_recovered(other, process))
+        if (came_after_work && is_grave(other) && !is_recovered(other, process))
             return true;
     }
     return false;
@@ -52,6 +54,8 @@ static bool is_outlived(const struct incident_entry *entry, const struct process
 {
     if (computed_on(entry))
         return true;
+    if (!is_grave(entry))
+        return work_after(entry);
     /* Many programs reset the device as they give up, so the new context has to be used. */
     if (entry->flags & INCIDENT_CONTEXT_REPLACED && work_after(entry))
         return true;
@@ -100,6 +104,10 @@ int fate_gravity(enum fate fate, unsigned flags)
 static const char *describe_recovery(const struct incident *incident)
 {
     const struct incident_entry *entry = &incident->state;
+    if (entry->flags & INCIDENT_NO_CONTEXT && entry->flags & INCIDENT_REDONE)
+        return "the thread then bound a context";
+    if (entry->flags & INCIDENT_PROBE)
+        return "jobs expect this call to fail at times, and this one went on";
     if (entry->flags & INCIDENT_REDONE && call_class(&incident->call) == CLASS_ALLOCATE)
         return "a later allocation succeeded";
     if (entry->flags & INCIDENT_OTHER_ALGORITHM_WORKED)

@@ -35,6 +35,10 @@ static void find_preceding(const struct triage *triage)
         const struct logged_call *error = &triage->log->journal[i];
         if (error->record.tick >= triage->call->record.tick)
             continue;
+        if (error->is_probe) {
+            verdict->had_failed_probes = true;
+            continue;
+        }
         if (verdict->preceding_count == PRECEDING_MAX) {
             memmove(verdict->preceding + 1, verdict->preceding + 2, (PRECEDING_MAX - 2) * sizeof(void *));
             verdict->preceding_count--;

@@ -53,6 +53,7 @@ struct verdict {
     size_t suspect_count;
     const struct logged_call *preceding[PRECEDING_MAX]; /* oldest first */
     size_t preceding_count;
+    bool had_failed_probes; /* which are not among those */
 };
 
 void judge(const struct incident *incident, struct verdict *verdict);

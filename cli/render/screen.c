@@ -162,7 +162,9 @@ static void put_preceding(FILE *out, const struct verdict *verdict)
 {
     const char *label = "before";
     size_t count = verdict->preceding_count;
-    if (!count)
+    if (!count && verdict->had_failed_probes)
+        screen_row(out, &label, "only routine probes had failed (log --failed lists them)");
+    else if (!count)
         screen_row(out, &label, "no CUDA errors were seen");
     for (size_t i = 0; i < count; i++)
         if (i == 0 || i + ERRORS_SHOWN > count)

@@ -117,7 +117,7 @@ static void print_first(const struct finding_entry *first)
 {
     if (digest_is_in_last_chain(&first->digest))
         screen_line(stderr, "first", "%s", first->recap);
-    else
+    else if (!(first->digest.flags & INCIDENT_QUIET))
         screen_line(stderr, "earlier", "a call to %s failed, but the job went on after it", first->function);
 }
 
@@ -158,7 +158,8 @@ void summary_print(const struct ended_job *job)
         if (failed && !job->as_json)
             print_failure(job, &findings, own.count ? &own.items[last] : NULL);
         bool has_dump = job->core_dumps && !job->as_json && coredump_tell(stderr, job->core_dumps);
-        if (failed && !job->as_json && !has_dump && findings.count && *findings.entries[0].next_command)
+        bool has_cause = findings.count && digest_is_in_last_chain(&findings.entries[0].digest);
+        if (failed && !job->as_json && !has_dump && has_cause && *findings.entries[0].next_command)
             next_step_tell(stderr, findings.entries[0].next_command, job->command);
         findings_free(&findings);
     }

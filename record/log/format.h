@@ -126,7 +126,10 @@ struct shape_entry {
     uint64_t failures;
 };
 
-enum journal_flag { JOURNAL_INNER = 1 /* a vendor library made the call, not the job */ };
+enum journal_flag {
+    JOURNAL_INNER = 1, /* a vendor library made the call, not the job */
+    JOURNAL_PROBE = 2, /* see INCIDENT_PROBE */
+};
 
 /* `count` is stored last, and 0 marks an unfinished entry. */
 struct journal_entry {
@@ -191,7 +194,7 @@ enum incident_flag {
      * set it after any allocation. */
     INCIDENT_REDONE = 2,
     INCIDENT_PRINTED = 4,
-    INCIDENT_COMPUTES = 8,                /* a computation failed, as against a query about one */
+    INCIDENT_COMPUTES = 8,                /* work failed, as against a query about it */
     INCIDENT_OTHER_ALGORITHM_WORKED = 16, /* before the refusal, and the job did not keep asking */
     INCIDENT_COMPUTED_LATER = 32,         /* cuBLAS or cuDNN computed something after its last repeat */
     INCIDENT_ALLOCATES = 64,              /* an allocator refused it */
@@ -199,6 +202,8 @@ enum incident_flag {
     INCIDENT_PICKED_UP = 256,             /* a check after later, sound work returned its error */
     INCIDENT_IN_LOG_ONLY = 512,           /* it has no folder, and `key` is the tick of its call */
     INCIDENT_DEAD_CONTEXT = 1024,
+    INCIDENT_PROBE = 2048,      /* jobs make such calls to find out what is there, and expect some to fail */
+    INCIDENT_NO_CONTEXT = 4096, /* its thread had none; it is redone by any call there that needs one */
 };
 
 /* Where the counts of later work stop. */

@@ -43,6 +43,7 @@ struct logged_call {
     int64_t time;   /* nanoseconds since 1970 */
     uint64_t count; /* above 1 only in the journal */
     bool inner;
+    bool is_probe; /* only in the journal */
 };
 
 static inline bool call_returned(const struct logged_call *call)

@@ -11,6 +11,7 @@
 #include "shim/failure/helper.h"
 #include "shim/failure/incidents.h"
 #include "shim/failure/left_over.h"
+#include "shim/failure/routine.h"
 #include "shim/failure/save.h"
 #include "shim/hooks/capture.h"
 #include "shim/hooks/context.h"
@@ -217,9 +218,7 @@ static void handle(const struct event *event, struct record *record, struct fail
     struct process *process = this_thread.process;
     struct slot *slot = this_thread.slot;
     shape_describe(event);
-    /* An autotuner tries each of cuBLAS's algorithms, and expects most to refuse. */
-    if (failure->status.meaning == MEANING_NOT_SUPPORTED && gemm_forces_algorithm(failure->call))
-        failure->loud = failure->sticky;
+    routine_classify(process, failure);
     if (!record) {
         uint64_t key = hash_string(0, slot->line);
         uint32_t shape = shape_find(process, key);
@@ -231,7 +230,10 @@ static void handle(const struct event *event, struct record *record, struct fail
     failure->record = *record;
     failure->seq = process_calls(process);
     bool internal = is_vendors_own_business(failure);
-    journal_add(process, record, slot->line, failure->seq, internal ? JOURNAL_INNER : 0);
+    uint32_t journal_flags = internal ? JOURNAL_INNER : 0;
+    if (failure->is_probe)
+        journal_flags |= JOURNAL_PROBE;
+    journal_add(process, record, slot->line, failure->seq, journal_flags);
     if (left_over_find(failure))
         failure->loud = true;
     else if (internal || loudness == LOUDNESS_JOURNAL)

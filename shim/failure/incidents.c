@@ -302,8 +302,14 @@ static struct incident_entry describe(const struct failure *failure)
     if (failure->loud)
         return entry;
     entry.flags |= INCIDENT_QUIET;
+    if (failure->lacks_context)
+        entry.flags |= INCIDENT_NO_CONTEXT;
+    if (failure->lacks_context && function_queues_work(function))
+        entry.flags |= INCIDENT_COMPUTES;
     if (function->class == CLASS_ALLOCATE)
         entry.flags |= INCIDENT_ALLOCATES;
+    else if (failure->is_probe)
+        entry.flags |= INCIDENT_PROBE;
     if (function_computes(function) &&
         autotuning_found_another_way(failure->record.shape, failure->line, entry.problem))
         entry.flags |= INCIDENT_OTHER_ALGORITHM_WORKED;
@@ -349,7 +355,7 @@ void incidents_mark_sticky(struct process *process, uint32_t number)
         observations_forget_problem(process, entry);
         __atomic_store_n(&process->sticky_incident, number, __ATOMIC_RELAXED);
         observations_restart(process, entry);
-        entry_clear(entry, INCIDENT_QUIET | INCIDENT_ALLOCATES);
+        entry_clear(entry, INCIDENT_QUIET | INCIDENT_ALLOCATES | INCIDENT_PROBE | INCIDENT_NO_CONTEXT);
         entry_set(entry, INCIDENT_DEAD_CONTEXT);
     }
     lock_release(&process->lock);

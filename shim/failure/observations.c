@@ -151,14 +151,27 @@ static void note_good_wait(struct process *process)
         observe_new_context(process);
 }
 
+static void note_bound_context(struct process *process)
+{
+    FOR_EACH_INCIDENT(entry, process) {
+        bool is_waiting = entry_has(entry, INCIDENT_NO_CONTEXT) && !entry_has(entry, INCIDENT_REDONE);
+        if (is_waiting && __atomic_load_n(&entry->number, __ATOMIC_ACQUIRE) &&
+            entry_origin(process, entry)->thread == this_thread.id)
+            mark_redone(process, entry);
+    }
+}
+
 void observe_success(struct process *process, const struct event *event, uint64_t solved)
 {
     const struct function *function = event->site->function;
     note_redone(process, event, solved);
     if (!__atomic_load_n(&process->counting_work, __ATOMIC_RELAXED))
         return;
-    if (function->class == CLASS_SYNC_DEVICE || function->class == CLASS_SYNC_STREAM)
+    bool waits = function->class == CLASS_SYNC_DEVICE || function->class == CLASS_SYNC_STREAM;
+    if (waits)
         note_good_wait(process);
+    if (waits || function->class == CLASS_ALLOCATE || function_queues_work(function))
+        note_bound_context(process);
     if (function_queues_work(function)) {
         this_thread.last_error.work_followed = true;
         count_work(process, function);

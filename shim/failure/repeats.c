@@ -48,7 +48,7 @@ uint64_t failure_key(const struct failure *failure, uint64_t kind, uint64_t prob
         return failure->key;
     if (failure->status.meaning == MEANING_NO_START)
         return hash_mix(hash_string(0, "no start"), failure->loud);
-    if (failure->loud || !problem)
+    if (failure->loud || failure->lacks_context || !problem)
         return hash_string(hash_mix(kind, failure->sticky), failure->line);
     if (failure->call->kind == CALL_OTHER)
         return hash_mix(hash_mix(problem, failure->status.meaning), (uint64_t)failure->call->bytes);

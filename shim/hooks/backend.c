@@ -137,6 +137,17 @@ static bool finds_no_engine(const struct event *event)
     return (int32_t)event_word(event, ROLE_ATTRIBUTE) == CUDNN_ATTR_ENGINEHEUR_RESULTS && count && !*count;
 }
 
+/* That an engine lacks some attribute says nothing about the computation. */
+static void describe_getter(const struct event *event, struct call *call)
+{
+    bool lacks_attribute = status_decode(event->site->library_id, event->status).meaning == MEANING_NOT_SUPPORTED &&
+                           (int32_t)event_word(event, ROLE_ATTRIBUTE) != CUDNN_ATTR_ENGINEHEUR_RESULTS;
+    if (lacks_attribute)
+        call_init(call, CALL_OTHER);
+    else
+        backend_describe_query(event, call);
+}
+
 static void tell_plan(const struct event *event, struct text *facts)
 {
     const struct backend_part *part = backend_find(event_word(event, ROLE_OBJECT), PART_CHOICE);
@@ -149,5 +160,5 @@ const struct handler backend_initialise_handler = {.after = initialise};
 const struct handler backend_destroy_handler = {.after = destroy};
 const struct handler backend_set_handler = {.after = set_attribute, .describe = backend_describe_setter};
 const struct handler backend_get_handler = {
-    .after = get_attribute, .describe = backend_describe_query, .finds_nothing = finds_no_engine};
+    .after = get_attribute, .describe = describe_getter, .finds_nothing = finds_no_engine};
 const struct handler backend_finalise_handler = {.describe = backend_describe_query, .add_facts = tell_plan};

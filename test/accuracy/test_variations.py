@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from accuracy.measure import GROUPS, Result, measure
-from accuracy.model import CLASS_OF
+from accuracy.model import CLASS_OF, HEALTHY
 from accuracy.run import regressions
 from harness.jobs import preloaded, program, simulated, supervised
 
@@ -19,6 +19,22 @@ def test_the_verdict_is_right_and_survives_withheld_facts(case, site):
     assert result.cause == case.cause, result.printed
     assert result.role_is_right, result.printed
     assert not result.withheld_faults
+
+
+# Where the last GPU call failed, the log cannot tell that from the reason for the job's end.
+ENDS_ON_A_FAILED_CALL = {"cpu-only", "cpu-only-after-a-null-free", "autotuning-that-ends-on-a-refusal"}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [case for case in QUICK if case.cause == HEALTHY and case.name not in ENDS_ON_A_FAILED_CALL],
+    ids=lambda case: case.name,
+)
+def test_a_healthy_job_that_dies_of_something_else_gets_no_verdict(case, site):
+    outcome = site.run(simulated(supervised(program(f"job {case.steps} + abort")), case.sim))
+    assert outcome.stderr.count("cutriage:") == 1
+    assert "killed by SIGABRT" in outcome.stderr
+    assert site.incidents() == []
 
 
 def test_every_cause_has_a_job():

@@ -149,3 +149,39 @@ def test_a_left_over_error_names_the_ignored_call_at_once(site, ignored, functio
 def test_an_error_that_is_cleared_in_time_or_never_read_is_not_left_over(job, site, line):
     outcome = job(f"start allocate=99999 {line}")
     assert (outcome.stderr, site.incidents()) == ("", [])
+
+
+PROBES = {
+    "no context": ("unbind-context driver-sync", "bind-context driver-sync", "", "cuStreamSynchronize"),
+    "kind of memory": ("create-memory=2", "create-memory=2", "--fail cuMemCreate:1@1", "cuMemCreate"),
+    "attribute": (
+        "ask-engine ask-engine",
+        "clip",
+        "--fail cudnnBackendGetAttribute:NOT_SUPPORTED",
+        "cudnnBackendGetAttribute",
+    ),
+}
+
+
+@pytest.mark.parametrize(("probe", "sequel", "sim", "function"), PROBES.values(), ids=PROBES)
+def test_a_routine_probe_is_no_part_of_a_later_failure(job, site, probe, sequel, sim, function):
+    outcome = job(f"start {probe} {sequel} bad-gemm=4 exit=1", sim)
+    (incident,) = site.incidents()
+    assert (incident["cause"], incident["preceding"]) == ("bad-argument", [])
+    assert outcome.stderr.count("cutriage:") == 2
+    assert "only routine probes had failed" in outcome.stderr
+    assert site.log("--failed")[0]["api"] == function
+
+
+@pytest.mark.parametrize(("probe", "sequel", "sim", "function"), PROBES.values(), ids=PROBES)
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_probe_is_judged_only_if_the_job_fails_on_it(job, site, probe, sequel, sim, function, status):
+    outcome = job(f"start {probe} exit={status}", sim)
+    assert [incident["call"]["api"] for incident in site.incidents()] == [function] * status
+    assert (f"call     {function}" in outcome.stderr) == bool(outcome.stderr) == bool(status)
+
+
+def test_work_that_was_lost_for_want_of_a_context_is_told_after_a_clean_exit(job, site):
+    outcome = job("start unbind-context driver-copy")
+    assert story(site) == [("bad-handle", "unresolved")]
+    assert "bad-handle" in outcome.stderr

@@ -3,8 +3,6 @@
 
 #include "verdict/rules/rules.h"
 
-#define CODE_CONTEXT_IS_DESTROYED 709
-
 /* A child, such as a data loader's worker, uses the GPU after its parent did. Descriptors need no GPU, so
  * their failures have other causes. */
 bool rule_used_after_fork(const struct triage *triage)

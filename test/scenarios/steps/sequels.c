@@ -4,6 +4,7 @@
 #include "test/scenarios/steps/steps.h"
 
 #include <cuda.h>
+#include <cudnn.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -75,18 +76,64 @@ static void reset(int unused)
     require("cudaDeviceReset", cudaDeviceReset());
 }
 
+static void *driver_function(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    void *function = driver ? dlsym(driver, name) : NULL;
+    if (!function)
+        abort();
+    return function;
+}
+
+#define DRIVER(name) ((__typeof__(name) *)driver_function(#name))
+
 static void new_context(int unused)
 {
     (void)unused;
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
-    CUresult (*create)(CUcontext *, unsigned, CUdevice) = driver ? dlsym(driver, "cuCtxCreate_v2") : NULL;
-    CUresult (*destroy)(CUcontext) = driver ? dlsym(driver, "cuCtxDestroy_v2") : NULL;
-    if (!create || !destroy)
-        abort();
+    CUresult (*create)(CUcontext *, unsigned, CUdevice) = driver_function("cuCtxCreate_v2");
     static CUcontext context;
     if (context)
-        destroy(context);
+        DRIVER(cuCtxDestroy_v2)(context);
     require("cuCtxCreate", create(&context, 0, 0));
+}
+
+static CUcontext unbound;
+
+static void unbind_context(int unused)
+{
+    (void)unused;
+    require("cuCtxPopCurrent", DRIVER(cuCtxPopCurrent_v2)(&unbound));
+}
+
+static void bind_context(int unused)
+{
+    (void)unused;
+    require("cuCtxSetCurrent", DRIVER(cuCtxSetCurrent)(unbound));
+}
+
+static void driver_sync(int unused)
+{
+    (void)unused;
+    succeeded("cuStreamSynchronize", DRIVER(cuStreamSynchronize)(NULL));
+}
+
+static void create_memory(int mib)
+{
+    CUmemGenericAllocationHandle handle;
+    CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE}};
+    succeeded("cuMemCreate", DRIVER(cuMemCreate)(&handle, mib * MIB, &kind, 0));
+}
+
+static void ask_engine(int unused)
+{
+    (void)unused;
+    cudnnBackendDescriptor_t engine;
+    int64_t count;
+    require("cudnnBackendCreateDescriptor",
+            cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine));
+    succeeded("cudnnBackendGetAttribute", cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
+                                                                   CUDNN_TYPE_BEHAVIOR_NOTE, 0, &count, NULL));
 }
 
 const struct step sequel_steps[] = {
@@ -98,5 +145,10 @@ const struct step sequel_steps[] = {
     {"bad-requests", bad_requests},
     {"reset", reset},
     {"new-context", new_context},
+    {"unbind-context", unbind_context},
+    {"bind-context", bind_context},
+    {"driver-sync", driver_sync},
+    {"create-memory", create_memory},
+    {"ask-engine", ask_engine},
     {NULL, NULL},
 };
