@@ -104,29 +104,34 @@ static enum tier quiet_tier(const struct digest *digest, const struct later *lat
     return digest->process_failed && !gives_way ? TIER_FATAL_QUIET : TIER_QUIET;
 }
 
-static enum tier loud_tier(const struct digest *digest, const struct later *later)
+static enum tier loud_tier(const struct digest *digest)
 {
     if (!digest->returned)
         return TIER_CUT_OFF;
-    if (digest->fate == FATE_UNRESOLVED) {
-        bool ended_well = !digest->process_failed && !digest->process_is_live;
-        return ended_well || digest->cause == CAUSE_PEER_FAULT ? TIER_LAST : TIER_FATAL;
-    }
-    /* A job may run on for long after it failed to make a handle, until it uses that. The chain begins here.
-     */
-    enum tier of_victim = later->victim_tiers[digest->cause];
-    if (digest->role != BLAME_VICTIM && of_victim < TIER_OUTLIVED)
-        return of_victim;
-    return TIER_OUTLIVED;
+    if (digest->fate != FATE_UNRESOLVED)
+        return TIER_OUTLIVED;
+    bool ended_well = !digest->process_failed && !digest->process_is_live;
+    return ended_well || digest->cause == CAUSE_PEER_FAULT ? TIER_LAST : TIER_FATAL;
+}
+
+/* A refused allocation is evidence for a later failure, and does not lead it. */
+static bool may_begin_a_chain(const struct digest *digest)
+{
+    if (digest->role == BLAME_VICTIM || digest->flags & INCIDENT_ALLOCATES)
+        return false;
+    return !is_quiet(digest) || digest->cause != CAUSE_UNKNOWN;
 }
 
 static enum tier tier_of(const struct digest *digest, const struct later *later)
 {
     if (digest->fate == FATE_RECOVERED)
         return is_quiet(digest) ? TIER_ROUTINE : TIER_RECOVERED_LOUD;
-    if (is_quiet(digest))
-        return quiet_tier(digest, later);
-    return loud_tier(digest, later);
+    enum tier own = is_quiet(digest) ? quiet_tier(digest, later) : loud_tier(digest);
+    /* A job may run on for long after it failed to make a handle or to load a module, until it uses that. */
+    enum tier of_victim = later->victim_tiers[digest->cause];
+    if (may_begin_a_chain(digest) && of_victim < own)
+        return of_victim;
+    return own;
 }
 
 static enum stage stage_of(const struct digest *digest, int64_t first_victim_time)

@@ -176,7 +176,7 @@ static bool parse_error(struct log *log, struct journal_entry *entry, struct log
                                   .time = log_time_of(log, entry->record.tick),
                                   .count = entry->count,
                                   .inner = entry->flags & JOURNAL_INNER,
- .is_probe = entry->flags & JOURNAL_PROBE};
+                                  .is_probe = entry->flags & JOURNAL_PROBE};
     if (entry->entry_words <= COUNT_OF(entry->entries))
         error->entries = (struct entries){entry->entries, entry->entry_words};
     if (!error->shape)

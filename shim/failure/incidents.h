@@ -23,8 +23,8 @@ struct failure {
     uint64_t key;
     bool is_unbound; /* the loader may be at work, so the driver must not be asked: see failure_of_binding */
     bool found_nothing;        /* it succeeded: see failure_of_search */
-    bool is_probe;      /* jobs make such calls to find out what is there: see routine.c */
-    bool lacks_context; /* the driver said that the thread has none */
+    bool is_probe;             /* jobs make such calls to find out what is there: see routine.c */
+    bool lacks_context;        /* the driver said that the thread has none */
     struct last_error ignored; /* the earlier call whose error this check returned: see left_over.h */
 };
 

@@ -140,8 +140,9 @@ static bool finds_no_engine(const struct event *event)
 /* That an engine lacks some attribute says nothing about the computation. */
 static void describe_getter(const struct event *event, struct call *call)
 {
-    bool lacks_attribute = status_decode(event->site->library_id, event->status).meaning == MEANING_NOT_SUPPORTED &&
-                           (int32_t)event_word(event, ROLE_ATTRIBUTE) != CUDNN_ATTR_ENGINEHEUR_RESULTS;
+    bool lacks_attribute =
+        status_decode(event->site->library_id, event->status).meaning == MEANING_NOT_SUPPORTED &&
+        (int32_t)event_word(event, ROLE_ATTRIBUTE) != CUDNN_ATTR_ENGINEHEUR_RESULTS;
     if (lacks_attribute)
         call_init(call, CALL_OTHER);
     else

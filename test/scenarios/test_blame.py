@@ -182,6 +182,6 @@ def test_a_probe_is_judged_only_if_the_job_fails_on_it(job, site, probe, sequel,
 
 
 def test_work_that_was_lost_for_want_of_a_context_is_told_after_a_clean_exit(job, site):
-    outcome = job("start unbind-context driver-copy")
+    outcome = job("start driver-copy", "--fail cuMemcpyHtoDAsync:201")
     assert story(site) == [("bad-handle", "unresolved")]
     assert "bad-handle" in outcome.stderr

@@ -132,8 +132,9 @@ static void ask_engine(int unused)
     int64_t count;
     require("cudnnBackendCreateDescriptor",
             cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine));
-    succeeded("cudnnBackendGetAttribute", cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
-                                                                   CUDNN_TYPE_BEHAVIOR_NOTE, 0, &count, NULL));
+    succeeded("cudnnBackendGetAttribute",
+              cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, 0,
+                                       &count, NULL));
 }
 
 const struct step sequel_steps[] = {
