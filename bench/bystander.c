@@ -77,6 +77,6 @@ int main(void)
     compare_lookups("libc.so.6", "pthread_mutex_lock");
     compare_lookups("libc.so.6", "cuserid");
     /* A name that begins like ours has to be looked for in the table. */
-    compare_lookups("libcudart.so.13", "cudaDeviceGetAttribute");
+    compare_lookups("libcudart.so.13", "cudaGetErrorString");
     return 0;
 }

@@ -30,7 +30,7 @@
 RETURNS_AT_ONCE(cudaMemcpyAsync)
 RETURNS_AT_ONCE(cudaLaunchKernel)
 RETURNS_AT_ONCE(__cudaRegisterFunction)
-RETURNS_AT_ONCE(cudaDeviceGetAttribute)
+RETURNS_AT_ONCE(cudaGetErrorString)
 CREATES(cudaMalloc, void **out)
 DESTROYS(cudaFree)
 

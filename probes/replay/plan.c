@@ -118,7 +118,7 @@ static bool is_twin(const struct function *entry, const struct function *other)
 
 const struct function *entry_for(const struct call *call, const struct function *except)
 {
-    for (const struct function *entry = functions; entry < functions + FUNCTION_COUNT; entry++)
+    for (const struct function *entry = functions; entry < functions + WRITTEN_FUNCTION_COUNT; entry++)
         if (is_mainstream(entry) && !(except && is_twin(entry, except)) && entry_fits(entry, call))
             return entry;
     return NULL;

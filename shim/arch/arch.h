@@ -9,7 +9,16 @@
 
 /* A gate is an entry point: each export has one, and each thunk. */
 #define VERSIONS_PER_FUNCTION 16
-#define THUNK_COUNT 2048
+#define FULL_THUNK_COUNT 2048
+#define THUNK_COUNT 6144 /* the rest enter the light gate, which is for derived rows */
+
+/* What the light gate reads of a route and its site. */
+#define ROUTE_START 0
+#define ROUTE_SIZE 8
+#define ROUTE_SITE 16
+#define ROUTE_NEXT 24
+#define SITE_TARGET 32
+#define SITE_STACK_SLOTS 49
 
 #ifndef __ASSEMBLER__
 
@@ -26,6 +35,9 @@ typedef void *dlsym_function(void *handle, const char *name);
 
 /* Where the assembly goes. shim_dlsym returns null to have the stub jump to `*next`. */
 HIDDEN int32_t shim_dispatch(uint32_t gate, const uint64_t *frame);
+HIDDEN int32_t shim_dispatch_light(uint32_t gate, const uint64_t *frame);
+/* After the light gate's own call has failed. The frame's first argument is the site. */
+HIDDEN int32_t shim_light_failure(uint32_t status, const uint64_t *frame);
 HIDDEN void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_function **next);
 HIDDEN extern dlsym_function *next_dlsym, *next_versioned_dlsym;
 

@@ -1,24 +1,28 @@
-/* Wraps the functions that a job looks up at run time, by dlsym or through the driver. */
+/* Wraps the functions that a job looks up with dlsym. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "record/text.h"
-#include "shim/bind/exports.h"
 #include "shim/bind/loader.h"
 #include "shim/bind/review.h"
-#include "shim/hooks/handler.h"
+#include "shim/bind/site.h"
 #include "shim/host/glibc.h"
 
 struct lookup {
     const struct function *function;
-    const char *base_name; /* instead of `function`, where the driver picks the version */
     void *handle;
     uintptr_t caller;
     void *vendor_address; /* what glibc gives, where another preload has wrapped it */
     void *answer;
 };
+
+/* Another preload's cuGetProcAddress may hand out functions that never reach the driver. */
+static bool may_answer_with_its_own(const struct objects *objects, const struct object *owner,
+                                    const struct function *function)
+{
+    return function->library == LIBRARY_DRIVER && function->class == CLASS_LOOKUP && owner > objects->shim &&
+           object_came_with_program(objects, owner);
+}
 
 static void wrap(const struct objects *objects, struct lookup *lookup)
 {
@@ -31,10 +35,13 @@ static void wrap(const struct objects *objects, struct lookup *lookup)
     if (!owner)
         return;
     const char *soname = vendor_soname(function, owner, object_define(owner, function->name, NULL).version);
+    struct binding binding = {function, lookup->answer, owner, soname, soname};
+    if (!soname && may_answer_with_its_own(objects, owner, function))
+        binding = (struct binding){function, lookup->answer, NULL, DRIVER_SONAME, DRIVER_SONAME};
     /* Anything else is a stub, which will look the real function up, or of a major that we do not know. */
-    if (!soname)
+    if (!binding.soname)
         return;
-    struct site *site = site_for(objects, &(struct binding){function, lookup->answer, owner, soname, soname});
+    struct site *site = site_for(objects, &binding);
     const void *thunk = site ? site_thunk(site) : NULL;
     if (thunk)
         lookup->answer = (void *)thunk;
@@ -120,60 +127,3 @@ void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_functio
     const struct function *function = libc_is_glibc() ? function_find(name) : NULL;
     return function ? look_up_hooked(function, handle, caller, *next) : NULL;
 }
-
-static bool is_version_of(const struct function *function, const char *base_name)
-{
-    size_t length = strlen(base_name);
-    return function->library == LIBRARY_DRIVER && strncmp(function->name, base_name, length) == 0 &&
-           (!function->name[length] || function->name[length] == '_');
-}
-
-/* A driver that takes its own functions' addresses through the loader gets our exports. */
-static void *real_driver_function(const struct objects *objects, const struct function *function,
-                                  void *export)
-{
-    const struct object *driver = objects_find_driver(objects);
-    if (!driver)
-        return export;
-    return object_define(driver, function->name, NULL).address ?: export;
-}
-
-/* The driver takes a base name and answers with the version that it sees fit, so the answer is identified
- * by its address. */
-static void wrap_by_address(const struct objects *objects, void *context)
-{
-    struct lookup *lookup = context;
-    const struct object *owner = objects_find_address(objects, (uintptr_t)lookup->answer);
-    for (const struct function *function = functions; owner && function < functions + FUNCTION_COUNT;
-         function++) {
-        if (!is_version_of(function, lookup->base_name) ||
-            object_define(owner, function->name, NODE_NAME(FIRST_NODE)).address != lookup->answer)
-            continue;
-        if (owner == objects->shim)
-            lookup->answer = real_driver_function(objects, function, lookup->answer);
-        lookup->function = function;
-        wrap(objects, lookup);
-        return;
-    }
-}
-
-static bool has_hooked_version(const char *base_name)
-{
-    for (size_t i = 0; i < FUNCTION_COUNT; i++)
-        if (is_version_of(&functions[i], base_name))
-            return true;
-    return false;
-}
-
-static void wrap_entry_point(const struct event *event)
-{
-    void **out = event_pointer(event, ROLE_OUT);
-    struct lookup lookup = {.base_name = event_pointer(event, ROLE_NAME)};
-    if (event->status || !out || !*out || !lookup.base_name || !has_hooked_version(lookup.base_name))
-        return;
-    lookup.answer = *out;
-    loader_visit_locked(wrap_by_address, &lookup);
-    *out = lookup.answer;
-}
-
-const struct handler entry_point_handler = {.after = wrap_entry_point, .when_nested = true};

@@ -18,7 +18,7 @@ extern const struct handler plain_handler;
 
 struct missing {
     uint32_t gate;
-    struct export export;
+    struct hook_export export;
     uintptr_t caller;
     char user[PATH_MAX];    /* the file that needs it, as the loader names it */
     char library[PATH_MAX]; /* the file that lacks it; empty if no such library is loaded */
@@ -46,7 +46,7 @@ static const struct object *find_user(const struct objects *objects, const struc
     return caller;
 }
 
-static bool should_have_had(const struct object *object, const struct export *export)
+static bool should_have_had(const struct object *object, const struct hook_export *export)
 {
     struct library_id loaded = library_identify(object->soname), wanted = library_identify(export->soname);
     bool is_same_release = !export->version || loaded.version.major == wanted.version.major;
@@ -55,7 +55,7 @@ static bool should_have_had(const struct object *object, const struct export *ex
 
 /* The user's own copy, if there are several. */
 static const struct object *find_library(const struct objects *objects, const struct object *user,
-                                         const struct export *export)
+                                         const struct hook_export *export)
 {
     const struct object *found = NULL;
     struct object_list needed = objects_dependencies(objects, user);

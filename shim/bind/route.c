@@ -10,11 +10,12 @@
 #include "shim/host/fork.h"
 #include "shim/host/glibc.h"
 
-static bool any_route;
+/* By function. Most of the gates are never used, and looking at them would make their pages resident. */
+static bool has_routes[FUNCTION_COUNT];
 
 struct search {
     uint32_t gate;
-    struct export export;
+    struct hook_export export;
     struct scope_search scope;
     bool asked_loader;
     bool needs_loader;
@@ -52,11 +53,11 @@ static void remember(const struct search *search, uintptr_t start, uintptr_t siz
         return;
     *route = (struct route){start, size, search->site, gates[search->gate]};
     __atomic_store_n(&gates[search->gate], route, __ATOMIC_RELEASE);
-    any_route = true;
+    has_routes[search->export.function - functions] = true;
 }
 
 static const struct site *bind_to(const struct objects *objects, const struct object *object,
-                                  const struct export *export)
+                                  const struct hook_export *export)
 {
     struct definition definition = object_define(object, export->function->name, export->version);
     struct binding binding = {.function = export->function,
@@ -94,7 +95,7 @@ static void resolve_locked(const struct objects *objects, void *context)
 const struct site *route_resolve(uint32_t gate, uintptr_t caller)
 {
     int saved_errno = errno;
-    struct export export = export_of_gate(gate);
+    struct hook_export export = export_of_gate(gate);
     struct search search = {
         .gate = gate,
         .export = export,
@@ -112,12 +113,20 @@ const struct site *route_resolve(uint32_t gate, uintptr_t caller)
     return search.site;
 }
 
-static void forget_routes(void)
+static void forget_routes_of(size_t function)
 {
-    for (uint32_t gate = THUNK_COUNT; gate < GATE_COUNT; gate++)
-        for (struct route *route = gates[gate]; route; route = route->next)
+    struct route *const *first = &gates[THUNK_COUNT + function * VERSIONS_PER_FUNCTION];
+    for (size_t version = 0; version < VERSIONS_PER_FUNCTION; version++)
+        for (struct route *route = first[version]; route; route = route->next)
             if (route->size != UINTPTR_MAX)
                 __atomic_store_n(&route->size, 0, __ATOMIC_RELAXED);
+}
+
+static void forget_routes(void)
+{
+    for (size_t function = 0; function < FUNCTION_COUNT; function++)
+        if (has_routes[function])
+            forget_routes_of(function);
 }
 
 /* A library may come back at another address. The routes go before it does, and none is kept until it has
@@ -133,8 +142,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     struct fork_page *page = fork_page_open();
     lock_take(&page->bind_lock);
     page->closing++;
-    if (any_route)
-        forget_routes();
+    forget_routes();
     lock_release(&page->bind_lock);
 
     errno = saved_errno;

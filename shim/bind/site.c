@@ -12,23 +12,27 @@
 struct route *gates[GATE_COUNT];
 
 static struct site *sites[FUNCTION_COUNT];
-static uint32_t thunks_used;
+static struct thunk_pool {
+    uint32_t next, end;
+} full_thunks = {0, FULL_THUNK_COUNT}, light_thunks = {FULL_THUNK_COUNT, THUNK_COUNT};
 static uint64_t unwrapped;
 
+#define DERIVED(...)
 #define HOOK(name, library, class, action, family, ...) extern const struct handler family##_handler;
 #include "record/vendor/functions.def"
 #undef HOOK
 
-static const struct handler *const handlers[FUNCTION_COUNT] = {
+static const struct handler *const handlers[WRITTEN_FUNCTION_COUNT] = {
+#define DERIVED(...)
 #define HOOK(name, library, class, action, family, ...) &family##_handler,
 #include "record/vendor/functions.def"
 #undef HOOK
 };
 
-struct export export_of_gate(uint32_t gate)
+struct hook_export export_of_gate(uint32_t gate)
 {
     uint32_t number = gate - THUNK_COUNT;
-    struct export export = {.function = &functions[number / VERSIONS_PER_FUNCTION]};
+    struct hook_export export = {.function = &functions[number / VERSIONS_PER_FUNCTION]};
     export.soname = library_soname(export.function->library, number % VERSIONS_PER_FUNCTION);
     if (library_has_symbol_versions(export.function->library))
         export.version = export.soname;
@@ -99,8 +103,8 @@ static struct site *create_site(const struct binding *binding, int abi_major)
     if (!site)
         return NULL;
     *site = draft;
-    copy_from_handler(site, handlers[function - functions]);
-    sites[function - functions] = site;
+    copy_from_handler(site, function->flags & FUNCTION_DERIVED ? &plain_handler : handlers[function - functions]);
+    __atomic_store_n(&sites[function - functions], site, __ATOMIC_RELEASE);
     return site;
 }
 
@@ -132,7 +136,8 @@ const void *site_thunk(struct site *site)
 {
     if (site->thunk)
         return site->thunk;
-    if (thunks_used == THUNK_COUNT) {
+    struct thunk_pool *pool = site->function->flags & FUNCTION_DERIVED ? &light_thunks : &full_thunks;
+    if (pool->next == pool->end) {
         unwrapped++;
         return NULL;
     }
@@ -140,9 +145,20 @@ const void *site_thunk(struct site *site)
     if (!route)
         return NULL;
     route->size = UINTPTR_MAX;
-    __atomic_store_n(&gates[thunks_used], route, __ATOMIC_RELEASE);
-    site->thunk = thunks[thunks_used++];
+    __atomic_store_n(&gates[pool->next], route, __ATOMIC_RELEASE);
+    __atomic_store_n(&site->thunk, thunks[pool->next++], __ATOMIC_RELEASE);
     return site->thunk;
+}
+
+const void *site_known_thunk(const struct function *function, const void *target)
+{
+    for (const struct site *site = __atomic_load_n(&sites[function - functions], __ATOMIC_ACQUIRE); site;
+         site = site->next) {
+        const void *thunk = __atomic_load_n(&site->thunk, __ATOMIC_ACQUIRE);
+        if (thunk && site->target == target)
+            return thunk;
+    }
+    return NULL;
 }
 
 uint64_t sites_unwrapped(void)

@@ -23,6 +23,11 @@ struct route {
     struct route *next;
 };
 
+struct failure_tally {
+    uint64_t statuses; /* a bit for each, by its hash */
+    uint64_t count;
+};
+
 /* Chosen at binding, so that modes cost nothing while they are off. */
 enum site_path { PATH_LOGGED, PATH_UNLOGGED, PATH_WITH_MODES, PATH_AFTER_INNER_CALLS };
 
@@ -58,13 +63,23 @@ struct site {
     char soname[SONAME_SIZE];
     int abi_major;
     const void *thunk;
+    struct failure_tally failures; /* only of a derived row */
     struct site *next;
 } __attribute__((aligned(64)));
+
+#define IS_AT(type, field, offset) _Static_assert(offsetof(struct type, field) == (offset), "see arch.h")
+IS_AT(route, start, ROUTE_START);
+IS_AT(route, size, ROUTE_SIZE);
+IS_AT(route, site, ROUTE_SITE);
+IS_AT(route, next, ROUTE_NEXT);
+IS_AT(site, target, SITE_TARGET);
+IS_AT(site, stack_slots, SITE_STACK_SLOTS);
+#undef IS_AT
 
 #define GATE_COUNT (THUNK_COUNT + FUNCTION_COUNT * VERSIONS_PER_FUNCTION)
 HIDDEN extern struct route *gates[GATE_COUNT];
 
-struct export
+struct hook_export
 {
     const struct function *function;
     const char *soname;  /* of the release that it stands for */
@@ -72,7 +87,7 @@ struct export
 };
 
 /* For any gate but a thunk's. */
-struct export export_of_gate(uint32_t gate);
+struct hook_export export_of_gate(uint32_t gate);
 
 struct binding {
     const struct function *function;
@@ -92,6 +107,9 @@ struct route *site_new_route(const struct site *site);
 /* The soname to decode a definition's statuses by; null if it is no vendor's, or of an unknown major. */
 const char *vendor_soname(const struct function *function, const struct object *object,
                           const char *symbol_version);
+
+/* Null unless the function has a thunk for that address already. It needs no lock. */
+const void *site_known_thunk(const struct function *function, const void *target);
 
 /* How many look-ups went unwrapped for want of a thunk. */
 uint64_t sites_unwrapped(void);

@@ -338,7 +338,7 @@ enum admission incidents_admit(struct process *process, const struct failure *fa
     candidate.kind = failure_kind(process, failure);
     candidate.entry.key = failure_key(failure, candidate.kind, candidate.entry.problem);
     enum admission admission = admit(process, &candidate, number);
-    if (function->class == CLASS_CREATE)
+    if (function->class == CLASS_CREATE || function->class == CLASS_LOAD)
         process->failed_creations[function->library] = *number;
     lock_release(&process->lock);
 

@@ -10,6 +10,7 @@
 #include "record/log/facts.h"
 #include "shim/bind/libraries.h"
 #include "shim/failure/left_over.h"
+#include "shim/failure/observations.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/host/io.h"
@@ -102,6 +103,23 @@ static void add_handle(struct text *facts, const struct process *process, const 
         fact_add(facts, FACT_FAILED_CREATION, failed_creation);
 }
 
+/* A job that ignores a failed load goes on with a module, and then a kernel, that do not exist. */
+static void add_failed_load(struct text *facts, struct process *process, const struct failure *failure)
+{
+    const struct function *function = failure->event->site->function;
+    if (library_of(function->library)->statuses != STATUSES_CUDA)
+        return;
+    uint32_t number = process->failed_creations[LIBRARY_DRIVER] ?: process->failed_creations[LIBRARY_CUDART];
+    const struct incident_entry *load = entry_find(process, number);
+    if (!load)
+        return;
+    bool launches_nothing = function->action == ACTION_LAUNCH_KERNEL && !event_word(failure->event, ROLE_OBJECT);
+    bool asks_about_nothing = function->class == CLASS_STATUS_ONLY && !entry_has(load, INCIDENT_REDONE) &&
+                              !load->later_kernels && failure->status.cuda_code == CODE_INVALID_HANDLE;
+    if ((launches_nothing && !failure->sticky) || asks_about_nothing)
+        fact_add(facts, FACT_FAILED_CREATION, number);
+}
+
 void operands_locate(const struct event *event, const struct call *call, uint64_t *addresses)
 {
     for (enum operand operand = 0; operand < RECORD_OPERANDS; operand++) {
@@ -175,6 +193,7 @@ bool save_incident(struct process *process, const struct failure *failure, struc
     add_inner_failures(&facts, failure->event->site->function);
     left_over_add_facts(&facts, failure);
     add_handle(&facts, process, failure->event);
+    add_failed_load(&facts, process, failure);
     add_operands(&facts, failure, saved->addresses);
     if (failure->event->site->handler->add_facts)
         failure->event->site->handler->add_facts(failure->event, &facts);

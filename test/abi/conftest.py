@@ -13,5 +13,5 @@ def release(request):
 @pytest.fixture
 def more_libraries():
     if not MORE.folder.exists():
-        pytest.skip("this machine has no cuSOLVER and NCCL for CUDA 13: run `make test-more-libraries`")
+        pytest.skip("this machine lacks cuSOLVER or its like: run `make test-more-libraries`")
     return MORE

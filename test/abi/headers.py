@@ -12,13 +12,15 @@ from pathlib import Path
 
 from harness.paths import BUILD, MORE_LIBRARIES, ROOT, TOOLKIT
 
-CUDA = ("cuda.h", "cudaTypedefs.h", "cuda_runtime_api.h", "cublas_v2.h", "cublasLt.h")
+CUDA = ("cuda.h", "cudaTypedefs.h", "cuda_runtime_api.h", "cublas_v2.h", "cublasLt.h", "cublasXt.h")
+MORE_HEADERS = ("cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusparse.h", "cufftXt.h", "nccl.h")
 # What nvcc puts around its launch stubs. These cannot be included alone, so they are read as text.
 STUB_HEADERS = ("crt/host_runtime.h", "crt/device_functions.h")
 # The switches that select a function's other symbols.
 OTHER_NAMES = ("-DCUDA_API_PER_THREAD_DEFAULT_STREAM", "-DNVML_NO_UNVERSIONED_FUNC_DEFS")
-RESULTS = "CUresult|cudaError_t|cublasStatus_t|cudnnStatus_t|nvmlReturn_t|cusolverStatus_t|ncclResult_t|void"
+RESULTS = "CUresult|cudaError_t|cublasStatus_t|cudnnStatus_t|nvmlReturn_t|cusolverStatus_t|cusparseStatus_t|cufftResult|ncclResult_t|void"
 PARAMETERS = r"\(((?:[^()]|\([^()]*\))*)\)"
+ATTRIBUTE = r'__attribute__ ?\(\((?:"[^"]*"|[^()"]|\((?:"[^"]*"|[^()"])*\))*\)\)'
 PROTOTYPE = re.compile(rf"\b({RESULTS}) ((?:cu|__cuda|nvml|nccl)\w+) ?{PARAMETERS} ?;")
 POINTER_TYPE = re.compile(rf"typedef (CUresult) \( ?\* ?(PFN_\w+)\) ?{PARAMETERS}")
 # cudaTypedefs.h describes these too, but keeps them from the compiler.
@@ -32,7 +34,7 @@ MEASURE = """
 template <class T> void measure(void (*)(T))
 {
     using namespace std;
-    char kind = is_pointer<T>() ? 'p' : is_floating_point<T>() ? 'f' : is_class<T>() ? 's' : 'i';
+    char kind = is_pointer<T>() ? 'p' : is_floating_point<T>() ? 'f' : is_class<T>() || is_union<T>() ? 's' : 'i';
     std::printf("%c %zu\\n", kind, sizeof(T));
 }
 """
@@ -57,7 +59,7 @@ def run(*command: str | Path, source: str = "") -> str:
 
 
 def split_parameters(text: str) -> list[str]:
-    without_defaults = (re.split(r"=|__dv\(", part)[0].strip() for part in text.split(","))
+    without_defaults = (re.split(r"=|__dv\(", part)[0].strip() for part in re.split(r",(?![^()]*\))", text))
     return [part for part in without_defaults if part not in ("", "void")]
 
 
@@ -94,12 +96,12 @@ class Release:
     @cached_property
     def text(self) -> str:
         parts = [self.compiler("-E", "-P", *flags, source="") for flags in ((), OTHER_NAMES)]
-        if "cuda.h" in self.headers:
+        if "cudaTypedefs.h" in self.headers:
             parts += [(self.folder / header).read_text().replace("CUDARTAPI", "") for header in STUB_HEADERS]
             parts += re.findall(
                 OLD_POINTER_TYPE, (self.folder / "cudaTypedefs.h").read_text().replace("CUDAAPI", "")
             )
-        return " ".join(" ".join(parts).split())
+        return " ".join(re.sub(ATTRIBUTE, "", " ".join(parts)).split())
 
     @cached_property
     def cuda_major(self) -> int:
@@ -126,7 +128,8 @@ def fetched(name: str, *headers: str) -> Release:
 
 CURRENT = Release("toolkit", TOOLKIT / "include", (*CUDA, "cudnn.h"))
 CUDA_12 = fetched("cuda12", *CUDA)
+CUDA_11 = fetched("cuda11", "cuda.h", "cuda_runtime_api.h")
 CUDNN_8 = fetched("cudnn8", "cudnn.h")
 CUDNN_7 = fetched("cudnn7", "cudnn.h")
-MORE = Release("more_libraries", MORE_LIBRARIES / "include", ("cusolverDn.h", "nccl.h"))
+MORE = Release("more_libraries", MORE_LIBRARIES / "include", MORE_HEADERS)
 NVML = fetched("nvml", "nvml.h")

@@ -111,8 +111,23 @@ def expand(path: str, macro: str) -> list[list[str]]:
     return [[re.sub(r'" *"|"', "", field.strip()) for field in use.split(",")] for use in text.split("@")[1:]]
 
 
-ROWS = [Row(*fields) for fields in expand("record/vendor/functions.def", "HOOK")]
+ALL_ROWS = [Row(*fields) for fields in expand("record/vendor/functions.def", "HOOK")]
+ROWS = [row for row in ALL_ROWS if row.flags != "DERIVED_ROW"]
+DERIVED_ROWS = [row for row in ALL_ROWS if row.flags == "DERIVED_ROW"]
 WIDTHS = {word: width for _, word, width, _ in expand("record/vendor/roles.def", "ROLE")}
+
+
+def written_names() -> set[str]:
+    return {row.name for row in ROWS}
+
+
+def floats_of(parameters: list[Parameter]) -> int:
+    """How many floating-point registers they take."""
+    return sum((parameter.size + 7) // 8 for parameter in parameters if is_floating(parameter))
+
+
+def is_floating(parameter: Parameter) -> bool:
+    return parameter.kind == "f" or (parameter.kind == "s" and "Complex" in parameter.text)
 
 
 def slots_of(parameters: list[Parameter]) -> list[Parameter | None]:
@@ -121,7 +136,7 @@ def slots_of(parameters: list[Parameter]) -> list[Parameter | None]:
     stack: list[Parameter | None] = []
     for parameter in parameters:
         slots = [parameter, *[None] * ((parameter.size - 1) // 8)]
-        if parameter.kind != "f":
+        if not is_floating(parameter):
             fits = len(slots) <= 2 and len(registers) + len(slots) <= INTEGER_REGISTERS
             (registers if fits else stack).extend(slots)
     return registers + [None] * (INTEGER_REGISTERS - len(registers) if stack else 0) + stack
@@ -148,7 +163,7 @@ def faults_of(row: Row, major: int, result: str, parameters: list[Parameter]) ->
     faults = []
     if len(words) != len(slots):
         faults.append(f"{len(words)} slots, but the function has {len(slots)}")
-    if sum(parameter.kind == "f" for parameter in parameters) > FORWARDED_FLOATS:
+    if floats_of(parameters) > FORWARDED_FLOATS:
         faults.append("more floating-point arguments than are forwarded")
     if result == "void" and row.function_class != "BOOKKEEPING":
         faults.append("it returns no status")

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from abi.headers import CUDA_12, CUDNN_7, CUDNN_8, CURRENT, NVML, split_parameters
-from abi.rows import ROWS, faults_of
+from abi.derive import needed_slots
+from abi.headers import CUDA_11, CUDA_12, CUDNN_7, CUDNN_8, CURRENT, NVML, split_parameters
+from abi.rows import ALL_ROWS, DERIVED_ROWS, ROWS, faults_of
 from harness.paths import ROOT
 
 # Older forms that the driver still exports. The headers keep only their pointer types.
@@ -28,6 +29,7 @@ ONLY_IN_CUDNN_7 = {
 }
 ELEMENTS = {"F16": "__half", "F32": "float", "F64": "double", "C32": "cuComplex", "C64": "cuDoubleComplex"}
 OF_MORE_LIBRARIES = {row.name for row in ROWS if row.library in ("CUSOLVER", "NCCL")}
+NEWEST_DERIVED = 13000
 STUB_TWINS = {"__cudaLaunchKernel_ptsz": "__cudaLaunchKernel"}
 
 
@@ -65,7 +67,28 @@ def test_the_oldest_rows_have_a_prototype(release):
 
 
 def test_no_function_has_two_rows():
-    assert len({row.name for row in ROWS}) == len(ROWS)
+    assert len({row.name for row in ALL_ROWS}) == len(ALL_ROWS)
+
+
+def assert_derived_rows_serve(release):
+    needed = needed_slots([release])
+    assert len(needed) > 100
+    assert set(needed) - {row.name for row in ALL_ROWS} == set(), "run `make derive-functions`"
+    assert [row.name for row in DERIVED_ROWS if len(row.words(0)) < needed.get(row.name, 0)] == []
+
+
+def test_every_function_with_a_status_has_a_row_that_passes_all_its_arguments_on(release):
+    if release is CURRENT and CURRENT.evaluate(["CUDART_VERSION"])["CUDART_VERSION"] > NEWEST_DERIVED:
+        pytest.skip("the toolkit is newer than the derived rows: run `make derive-functions`")
+    assert_derived_rows_serve(release)
+
+
+def test_so_does_every_function_of_cuda_11():
+    assert_derived_rows_serve(CUDA_11)
+
+
+def test_so_does_every_function_of_more_libraries(more_libraries):
+    assert_derived_rows_serve(more_libraries)
 
 
 def test_a_typed_gemm_names_the_type_of_its_alpha():

@@ -13,6 +13,11 @@ $(HOOK_CLIENTS): $(BUILD)/test/hooks/%: $(HOOK_OBJ)/%.o $(HOOK_OBJ)/client.o
 		-lcublasLt -lcublas -lcudnn -lcudart -ldl -o $@
 $(BUILD)/test/hooks/backend: $(HOOK_OBJ)/backend_graphs.o
 
-test-programs: $(HOOK_CLIENTS)
+# It loads the libraries itself, once it has told them what to fail.
+$(BUILD)/test/hooks/each_function: $(HOOK_OBJ)/each_function.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $^ -ldl -o $@
+
+test-programs: $(HOOK_CLIENTS) $(BUILD)/test/hooks/each_function
 
 -include $(HOOK_OBJECTS:.o=.d)

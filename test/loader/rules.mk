@@ -29,11 +29,14 @@ $(eval $(call mock,libcuda.so.1,driver,,$$(SYMBOLIC)))
 $(eval $(call mock,interposable/libcuda.so.1,driver))
 $(eval $(call mock,libcusolver.so.12,cusolver,libcusolver.so.12,$(MOCKS)/libcublas.so.12))
 $(MOCKS)/libcusolver.so.12: $(MOCKS)/libcublas.so.12
+$(eval $(call mock,libcusparse.so.12,cusparse,libcusparse.so.12))
+$(eval $(call mock,libcufft.so.12,cufft,libcufft.so.12))
 $(eval $(call mock,libnccl.so.2,nccl))
 $(eval $(call mock,wrangler.so,wrangler))
 $(eval $(call mock,wrangler-2.so,wrangler))
 # The shim is not told when this one is loaded.
 $(eval $(call mock,wrangler-bare.so,wrangler,,-nostartfiles))
+$(eval $(call mock,caps-memory.so,caps_memory))
 $(eval $(call mock,wraps-dlsym.so,wraps_dlsym))
 $(eval $(call mock,wraps-functions.so,wraps_functions))
 
@@ -68,10 +71,10 @@ LOADER_FILES += $(LOADER)/starts-library-linked $(LOADER)/starts-library-looked-
 $(LOADER)/starts-library-%: test/loader/starts_library.c test/loader/mocks/common.c $(LOADER_HEADERS)
 	@mkdir -p $(@D)
 	$(LOADER_CC) $(filter %.c,$^) $(ROUTE) -ldl
-$(LOADER)/starts-library-linked: $(MOCKS)/libcusolver.so.12 $(MOCKS)/libnccl.so.2
+$(LOADER)/starts-library-linked: $(addprefix $(MOCKS)/,libcusolver.so.12 libcusparse.so.12 libcufft.so.12 libnccl.so.2)
 $(LOADER)/starts-library-linked: ROUTE = -DLINKED $(filter $(MOCKS)/%,$^) -Wl,-rpath-link=$(MOCKS)
 
-# NVIDIA's cuSOLVER and NCCL are too large for `make test` to download, so it uses them only where they are.
+# NVIDIA's cuSOLVER, cuSPARSE, cuFFT and NCCL are too large for `make test` to download, so it uses them only where they are.
 .PHONY: more-libraries test-more-libraries
 more-libraries:
 	@scripts/more-libraries $(BUILD)/more-libraries

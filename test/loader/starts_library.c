@@ -1,6 +1,7 @@
-/* starts-library cusolver|nccl: makes that library's first call, LINKED or looked up. It is built against
- * the mocks, and runs on NVIDIA's libraries too. */
+/* starts-library CALL [TIMES]: makes a library's first call, LINKED or looked up, and exits with 1 if that
+ * fails. It is built against the mocks, and runs on NVIDIA's libraries too. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "test/loader/mocks/mock.h"
@@ -11,15 +12,27 @@
 #define FUNCTION(soname, name) ((__typeof__(name) *)load_function(soname, #name))
 #endif
 
+static int call(const char *which)
+{
+    static void *made;
+    const int device = 0;
+    if (strcmp(which, "nccl") == 0)
+        return FUNCTION("libnccl.so.2", ncclCommInitAll)(&made, 1, &device);
+    if (strcmp(which, "cusolver") == 0)
+        return FUNCTION("libcusolver.so.12", cusolverDnCreate)(&made);
+    if (strcmp(which, "cufft") == 0)
+        return FUNCTION("libcufft.so.12", cufftPlan1d)((int *)&made, 64, 0x29, 3);
+    if (strcmp(which, "cusparse") == 0)
+        return FUNCTION("libcusparse.so.12", cusparseCreate)(&made);
+    return FUNCTION("libcusparse.so.12", cusparseDnnz_compress)((void *)1, 2, (void *)3, (void *)4, (void *)5,
+                                                                (void *)6, (void *)7, 8.5);
+}
+
 int main(int count, char **arguments)
 {
-    void *made;
-    const int device = 0;
-    int status;
-    if (count == 2 && strcmp(arguments[1], "nccl") == 0)
-        status = FUNCTION("libnccl.so.2", ncclCommInitAll)(&made, 1, &device);
-    else
-        status = FUNCTION("libcusolver.so.12", cusolverDnCreate)(&made);
+    int status = 0;
+    for (long times = count > 2 ? strtol(arguments[2], NULL, 10) : 1; times > 0; times--)
+        status = call(arguments[1]);
     printf("status %d\n", status);
-    return 0;
+    return status != 0 && !getenv("IGNORE_STATUS");
 }

@@ -127,3 +127,12 @@ def test_a_library_that_is_used_but_never_seen_is_listed(loader, loaded_first):
     assert loader.logged() == [copy(6)]
     assert loader.hooked().items() >= {CUBLAS_12: False, DRIVER: True}.items()
     assert CUBLAS_12 in loader.site.read("report")
+
+
+def test_another_interposers_entry_points_are_wrapped(loader):
+    ask = "ask-copy default cuGetProcAddress_v2 cuMemcpyHtoD 12000 0 5"
+    site, search_path = loader.site, ":".join(map(str, loader.search_path))
+    command = [str(loader.clients / "lazy"), ask]
+    outcome = site.run(command, LD_PRELOAD=f"{loader.shim}:caps-memory.so", LD_LIBRARY_PATH=search_path)
+    assert "refused 5" in outcome.stdout
+    assert [(call["api"], call["status"]) for call in site.log()] == [("cuMemcpyHtoD_v2", 2)]

@@ -19,6 +19,8 @@ SONAME_BY_PREFIX = [
     ("cudnn", "libcudnn.so."),
     ("(__)?cuda", "libcudart.so."),
     ("cusolver", "libcusolver.so."),
+    ("cusparse", "libcusparse.so."),
+    ("cufft", "libcufft.so."),
     ("(cu[A-Z]|nccl)", ""),
 ]
 

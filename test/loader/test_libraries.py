@@ -8,7 +8,14 @@ from harness.jobs import machine_has_driver, preloaded
 from harness.paths import MORE_LIBRARIES
 from loader.compare import BUILT, MOCKS
 
-CALLS = {"cusolver": ("cusolverDnCreate", "libcusolver.so.12"), "nccl": ("ncclCommInitAll", "libnccl.so.2")}
+CALLS = {
+    "cusolver": ("cusolverDnCreate", "libcusolver.so.12"),
+    "cusparse": ("cusparseCreate", "libcusparse.so.12"),
+    "cufft": ("cufftPlan1d", "libcufft.so.12"),
+    "nccl": ("ncclCommInitAll", "libnccl.so.2"),
+}
+# With derived rows. The last passes arguments on the stack and in a floating-point register.
+STATUS_ONLY = {"cusparse": "cusparseCreate", "cufft": "cufftPlan1d", "compress": "cusparseDnnz_compress"}
 
 each_library = pytest.mark.parametrize("library", CALLS)
 
@@ -17,11 +24,10 @@ each_library = pytest.mark.parametrize("library", CALLS)
 def start(request, site):
     """Gives the status that the job got, which the shim must not change."""
 
-    def run(library, folder=MOCKS, **variables):
+    def run(library, folder=MOCKS, times=1, **variables):
         site.environment.update(LD_LIBRARY_PATH=str(folder), **variables)
-        job = [str(BUILT / f"starts-library-{request.param}"), library]
+        job = [str(BUILT / f"starts-library-{request.param}"), library, str(times)]
         plain, watched = site.run(job), site.run(preloaded(job))
-        assert plain.status == 0, plain
         assert watched.result == plain.result
         return int(re.search(r"^status (\d+)", plain.stdout, re.M)[1])
 
@@ -39,7 +45,7 @@ def test_nccls_inner_calls_are_hidden(start, site):
 
 
 @pytest.mark.parametrize(
-    ("library", "name"), [("cusolver", "CUSOLVER_STATUS_ALLOC_FAILED"), ("nccl", "ncclSystemError")]
+    ("library", "name"), [("cusolver", "CUSOLVER_STATUS_ALLOC_FAILED"), ("cusparse", "CUSPARSE_STATUS_ALLOC_FAILED"), ("cufft", "CUFFT_ALLOC_FAILED"), ("nccl", "ncclSystemError")]
 )
 def test_a_status_is_named_by_the_librarys_own_family(start, site, library, name):
     assert start(library, MOCK_STATUS="2") == 2
@@ -47,22 +53,44 @@ def test_a_status_is_named_by_the_librarys_own_family(start, site, library, name
     assert (incident["call"]["api"], incident["call"]["status_name"]) == (CALLS[library][0], name)
 
 
+@pytest.mark.parametrize("call", STATUS_ONLY)
+def test_a_derived_rows_successes_leave_no_trace(start, site, call):
+    assert start(call, times=3) == 0
+    assert not site.logs.exists()
+
+
+@pytest.mark.parametrize("call", STATUS_ONLY)
+def test_its_failures_are_seen_each_time(start, site, call):
+    assert start(call, times=3, MOCK_STATUS="3") == 3
+    (incident,) = site.incidents()
+    assert (incident["call"]["api"], incident["count"]) == (STATUS_ONLY[call], 3)
+    assert not incident["recovered"]
+
+
+def test_they_do_not_count_against_a_job_that_ends_well(start, site):
+    start("cufft", MOCK_STATUS="3", IGNORE_STATUS="1")
+    assert [incident["recovered"] for incident in site.incidents()] == [True]
+
+
+def test_a_flood_of_them_does_not_flush_the_log(start, site):
+    start("cufft", times=5000, MOCK_STATUS="3")
+    assert len(site.log()) == 64
+
+
 def test_work_in_progress_is_no_failure(start, site):
     assert start("nccl", MOCK_STATUS="7") == 7
     assert site.incidents() == []
 
 
-@each_library
-def test_the_report_says_that_most_of_the_library_is_not_watched(start, site, library):
-    start(library)
-    report = " ".join(site.read("report").split())
-    assert re.search(rf"{CALLS[library][1]}[^:]*: loaded, but cutriage watches few", report)
+def test_the_report_says_that_most_of_nccl_is_not_watched(start, site):
+    start("nccl")
+    assert "libnccl.so.2: loaded, but cutriage watches few" in " ".join(site.read("report").split())
 
 
 @each_library
 def test_nvidias_own_library_with_no_device(start, site, library):
     if not (MORE_LIBRARIES / "ready").exists():
-        pytest.skip("this machine has no cuSOLVER and NCCL for CUDA 13: run `make test-more-libraries`")
+        pytest.skip("this machine lacks cuSOLVER or its like: run `make test-more-libraries`")
     if machine_has_driver():
         pytest.skip("this machine has a driver")
     api, soname = CALLS[library]

@@ -58,8 +58,9 @@ static bool no_driver(const struct triage *triage)
 {
     int code = triage->status.cuda_code;
     bool says_so = code == CODE_INSUFFICIENT_DRIVER || code == CODE_SHARED_OBJECT_INIT_FAILED;
-    /* NCCL has no status of its own for it. */
-    bool could_not_create = triage->class == CLASS_CREATE && triage->status.meaning == MEANING_FAILED;
+    /* NCCL and cuFFT have no status of their own for it. */
+    bool may_start_cuda = triage->class == CLASS_CREATE || triage->class == CLASS_STATUS_ONLY;
+    bool could_not_create = may_start_cuda && triage->status.meaning == MEANING_FAILED;
     bool fits = says_so || could_not_create || triage->status.meaning == MEANING_NOT_INITIALIZED ||
                 triage->library == LIBRARY_DRIVER;
     int64_t findable = fact_value(triage->facts, FACT_DRIVER_FINDABLE);

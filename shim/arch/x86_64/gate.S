@@ -4,10 +4,11 @@
 
     .text
 
-/* %r11d is the gate. */
+/* Calls function(%r11d, frame). */
+.macro frame_entry name, function
     .p2align 4
-    .type enter_gate, @function
-enter_gate:
+    .type \name, @function
+\name:
     .cfi_startproc
     sub $88, %rsp
     .cfi_adjust_cfa_offset 88
@@ -23,12 +24,47 @@ enter_gate:
     mov %r9, 80(%rsp)
     mov %r11d, %edi
     lea 40(%rsp), %rsi
-    call shim_dispatch
+    call \function
     add $88, %rsp
     .cfi_adjust_cfa_offset -88
     ret
     .cfi_endproc
-    .size enter_gate, . - enter_gate
+    .size \name, . - \name
+.endm
+
+    frame_entry enter_gate, shim_dispatch
+    frame_entry enter_light_gate_slowly, shim_dispatch_light
+    frame_entry enter_light_failure, shim_light_failure
+
+/* Does what route_find does, and then makes the call itself if all its arguments are in registers. */
+    .p2align 4
+    .type enter_light_gate, @function
+enter_light_gate:
+    .cfi_startproc
+    lea gates(%rip), %r10
+    mov (%r10, %r11, 8), %r10
+1:  test %r10, %r10
+    jz enter_light_gate_slowly
+    mov (%rsp), %rax
+    sub ROUTE_START(%r10), %rax
+    cmp ROUTE_SIZE(%r10), %rax
+    jae 2f
+    mov ROUTE_SITE(%r10), %r10
+    cmpb $0, SITE_STACK_SLOTS(%r10)
+    jne enter_light_gate_slowly
+    push %r10
+    .cfi_adjust_cfa_offset 8
+    call *SITE_TARGET(%r10)
+    pop %rdi
+    .cfi_adjust_cfa_offset -8
+    mov %eax, %r11d
+    test %eax, %eax
+    jnz enter_light_failure
+    ret
+2:  mov ROUTE_NEXT(%r10), %r10
+    jmp 1b
+    .cfi_endproc
+    .size enter_light_gate, . - enter_light_gate
 
     .p2align 4
     .globl frame_forward
@@ -127,10 +163,10 @@ frame_forward:
     dlsym_stub cutriage_stub_dlsym, next_versioned_dlsym
     .symver cutriage_stub_dlsym, dlsym@GLIBC_FIRST_NODE
 
-.macro stub gate
+.macro stub gate, entry
     endbr64
     mov $\gate, %r11d
-    jmp enter_gate
+    jmp \entry
 .endm
 
 #include "shim/bind/exports.inc"

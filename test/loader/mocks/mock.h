@@ -54,6 +54,10 @@ int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned
                                      unsigned long long flags, int *result);
 
 int cusolverDnCreate(void **handle);
+int cusparseCreate(void **handle);
+int cusparseDnnz_compress(void *handle, int m, void *descriptor, const double *values, const int *rows,
+                          int *per_row, int *total, double tolerance);
+int cufftPlan1d(int *plan, int length, int type, int batch);
 int ncclCommInitAll(void **communicators, int count, const int *devices);
 
 #pragma GCC visibility pop
