@@ -101,8 +101,8 @@ bool rule_failed_creation(const struct triage *triage)
     diagnose(creation, &earlier);
     bool is_kernel = call_class(&creation->call) == CLASS_LOAD;
     BECAUSE(triage, "handle-never-made", "its %s: %s had failed with %s",
-            is_kernel ? "GPU code was never loaded" : "handle was never made",
-            creation->call.shape->api, call_status(&creation->call).name);
+            is_kernel ? "GPU code was never loaded" : "handle was never made", creation->call.shape->api,
+            call_status(&creation->call).name);
     adopt_reasons(triage, &earlier);
     return conclude(triage, earlier.cause, BLAME_VICTIM, earlier.confidence);
 }

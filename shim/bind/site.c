@@ -103,7 +103,8 @@ static struct site *create_site(const struct binding *binding, int abi_major)
     if (!site)
         return NULL;
     *site = draft;
-    copy_from_handler(site, function->flags & FUNCTION_DERIVED ? &plain_handler : handlers[function - functions]);
+    copy_from_handler(site,
+                      function->flags & FUNCTION_DERIVED ? &plain_handler : handlers[function - functions]);
     __atomic_store_n(&sites[function - functions], site, __ATOMIC_RELEASE);
     return site;
 }

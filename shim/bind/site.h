@@ -79,8 +79,7 @@ IS_AT(site, stack_slots, SITE_STACK_SLOTS);
 #define GATE_COUNT (THUNK_COUNT + FUNCTION_COUNT * VERSIONS_PER_FUNCTION)
 HIDDEN extern struct route *gates[GATE_COUNT];
 
-struct hook_export
-{
+struct hook_export {
     const struct function *function;
     const char *soname;  /* of the release that it stands for */
     const char *version; /* that its callers ask for; null if the library has none */

@@ -34,6 +34,13 @@ static bool finds_no_context(const struct process *process, const struct failure
     return code == CODE_NOT_INITIALIZED || code == CODE_INVALID_CONTEXT || code == CODE_CONTEXT_IS_DESTROYED;
 }
 
+/* We do not know which of these are routine on a GPU, so each counts only if the job ends on it. */
+static bool has_only_a_status(const struct failure *failure)
+{
+    return failure->event->site->function->class == CLASS_STATUS_ONLY &&
+           failure->status.meaning != MEANING_NO_START;
+}
+
 void routine_classify(const struct process *process, struct failure *failure)
 {
     const struct function *function = failure->event->site->function;
@@ -43,7 +50,8 @@ void routine_classify(const struct process *process, struct failure *failure)
     if (failure->lacks_context)
         failure->is_probe = !function_queues_work(function);
     else
-        failure->is_probe = asks_for_a_kind_of_memory(failure) || asks_for_an_attribute(failure);
+        failure->is_probe = asks_for_a_kind_of_memory(failure) || asks_for_an_attribute(failure) ||
+                            has_only_a_status(failure);
     if (failure->is_probe || failure->lacks_context || is_algorithm_trial(failure))
         failure->loud = false;
 }

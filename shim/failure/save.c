@@ -113,7 +113,8 @@ static void add_failed_load(struct text *facts, struct process *process, const s
     const struct incident_entry *load = entry_find(process, number);
     if (!load)
         return;
-    bool launches_nothing = function->action == ACTION_LAUNCH_KERNEL && !event_word(failure->event, ROLE_OBJECT);
+    bool launches_nothing =
+        function->action == ACTION_LAUNCH_KERNEL && !event_word(failure->event, ROLE_OBJECT);
     bool asks_about_nothing = function->class == CLASS_STATUS_ONLY && !entry_has(load, INCIDENT_REDONE) &&
                               !load->later_kernels && failure->status.cuda_code == CODE_INVALID_HANDLE;
     if ((launches_nothing && !failure->sticky) || asks_about_nothing)

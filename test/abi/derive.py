@@ -53,7 +53,9 @@ def main() -> None:
     slots = needed_slots(RELEASES)
     names = sorted(set(slots) - written_names())
     for library in LIBRARIES:
-        rows = [f"DERIVED({name}, {library}, {slots[name]})\n" for name in names if library_of(name) == library]
+        rows = [
+            f"DERIVED({name}, {library}, {slots[name]})\n" for name in names if library_of(name) == library
+        ]
         header = "/* Written by `make derive-functions`. */\n"
         (FOLDER / f"{library.lower()}.def").write_text(header + "".join(rows))
 

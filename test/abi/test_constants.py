@@ -84,7 +84,12 @@ def test_cudnn_statuses_in_both_numberings(release):
 
 
 def test_the_statuses_of_more_libraries(more_libraries):
-    families = [("cusolver", "CUSOLVER_STATUS", "CUSOLVER_STATUS_"), ("cusparse", "CUSPARSE_STATUS", "CUSPARSE_STATUS_"), ("cufft", "CUFFT_STATUS", "CUFFT_"), ("nccl", "NCCL_STATUS", "nccl")]
+    families = [
+        ("cusolver", "CUSOLVER_STATUS", "CUSOLVER_STATUS_"),
+        ("cusparse", "CUSPARSE_STATUS", "CUSPARSE_STATUS_"),
+        ("cufft", "CUFFT_STATUS", "CUFFT_"),
+        ("nccl", "NCCL_STATUS", "nccl"),
+    ]
     for file, macro, prefix in families:
         rows = expand(f"record/vendor/statuses/{file}.def", macro)
         ours = {prefix + name: int(value) for value, name, *_ in rows}

@@ -38,12 +38,17 @@ def job(site):
 )
 def test_a_failed_load_has_its_own_cause(job, site, status, cause):
     outcome = job("load", f"--fail cuModuleLoadData:{status}")
-    assert [(item["call"]["api"], item["cause"]) for item in site.incidents()] == [("cuModuleLoadData", cause)]
+    assert [(item["call"]["api"], item["cause"]) for item in site.incidents()] == [
+        ("cuModuleLoadData", cause)
+    ]
     assert cause in outcome.stderr
 
 
 def test_what_follows_from_it_is_a_victim(job, site):
-    job("load find launch", "--fail cuModuleLoadData:222 --fail cuModuleGetFunction:400 --fail cuLaunchKernel:400")
+    job(
+        "load find launch",
+        "--fail cuModuleLoadData:222 --fail cuModuleGetFunction:400 --fail cuLaunchKernel:400",
+    )
     assert {item["call"]["api"]: (item["cause"], item["role"]) for item in site.incidents()} == {
         "cuModuleLoadData": ("driver-too-old", "culprit"),
         "cuModuleGetFunction": ("driver-too-old", "victim"),

@@ -45,7 +45,13 @@ def test_nccls_inner_calls_are_hidden(start, site):
 
 
 @pytest.mark.parametrize(
-    ("library", "name"), [("cusolver", "CUSOLVER_STATUS_ALLOC_FAILED"), ("cusparse", "CUSPARSE_STATUS_ALLOC_FAILED"), ("cufft", "CUFFT_ALLOC_FAILED"), ("nccl", "ncclSystemError")]
+    ("library", "name"),
+    [
+        ("cusolver", "CUSOLVER_STATUS_ALLOC_FAILED"),
+        ("cusparse", "CUSPARSE_STATUS_ALLOC_FAILED"),
+        ("cufft", "CUFFT_ALLOC_FAILED"),
+        ("nccl", "ncclSystemError"),
+    ],
 )
 def test_a_status_is_named_by_the_librarys_own_family(start, site, library, name):
     assert start(library, MOCK_STATUS="2") == 2

@@ -9,6 +9,7 @@ bool rule_module_refused(const struct triage *triage)
     if (triage->class != CLASS_LOAD || triage->status.cuda_code == CODE_NO_KERNEL_IMAGE ||
         sense->cause == CAUSE_UNKNOWN)
         return false;
-    BECAUSE(triage, "module-refused", "loading the GPU code gave %s: %s", triage->status.name, sense->meaning);
+    BECAUSE(triage, "module-refused", "loading the GPU code gave %s: %s", triage->status.name,
+            sense->meaning);
     return conclude(triage, sense->cause, BLAME_CULPRIT, sense->confidence);
 }
