@@ -56,3 +56,11 @@ def test_a_freed_operand_is_found_with_a_full_dictionary(site):
     shapes = f"narrowing-gemm m=1 k=1 n={PAST_THE_DICTIONARY} repeat={PAST_THE_DICTIONARY}"
     incident = first_incident(site, f"blas + {shapes} + sync + gemm {LARGE} a=freed + sync")
     assert (incident["cause"], incident["confidence"]) == ("freed-buffer", "likely")
+
+
+def test_a_batch_that_worked_long_ago_still_counts(site):
+    product = "gemm api=strided m=4 n=4 k=4"
+    steps = f"blas + {product} batch=8 + kernel repeat={PAST_THE_RING} + sync + {product} batch=16"
+    incident = first_incident(site, steps, "--batch-limit 10")
+    assert (incident["cause"], incident["confidence"]) == ("batch-limit", "likely")
+    assert "smaller-batch-worked" in evidence(incident)
