@@ -137,6 +137,8 @@ static bool is_capturing(struct queries *queries)
     bool capturing = capture || (status >= CODE_CAPTURE_FIRST && status <= CODE_CAPTURE_LAST);
     if (capturing)
         fact_add(&queries->facts, FACT_CAPTURES, 1);
+    if (status == CODE_STREAM_CAPTURE_IMPLICIT && queries->can_poll_stream)
+        fact_add(&queries->facts, FACT_CAPTURE_BARS_STREAM, true);
     return capturing;
 }
 

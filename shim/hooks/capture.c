@@ -106,6 +106,15 @@ static void ended(const struct event *event)
     __atomic_sub_fetch(&this_thread.process->captures, 1, __ATOMIC_SEQ_CST);
 }
 
+void capture_abandon(uint64_t stream)
+{
+    struct process *process = process_current();
+    if (!process || !shadow_find(&capturing_streams, stream))
+        return;
+    shadow_forget(&capturing_streams, stream);
+    __atomic_sub_fetch(&process->captures, 1, __ATOMIC_SEQ_CST);
+}
+
 static void instantiated(const struct event *event)
 {
     note_made(event);

@@ -15,4 +15,7 @@ void capture_allow(struct process *process);
 bool capture_keep_out(struct process *process);
 void capture_let_in(struct process *process);
 
+/* For a stream that was destroyed. Nothing can end its capture now, so that no longer counts as under way. */
+void capture_abandon(uint64_t stream);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "shim/evidence/driver.h"
 #include "shim/failure/observations.h"
+#include "shim/hooks/capture.h"
 #include "shim/hooks/handler.h"
 #include "shim/hooks/shadow.h"
 #include "shim/recorder/ledger.h"
@@ -31,6 +32,8 @@ static void create_stream(const struct event *event)
 static void destroy_stream(const struct event *event)
 {
     shadow_forget(&streams, event_word(event, ROLE_OBJECT));
+    if (!event->status)
+        capture_abandon(event_word(event, ROLE_OBJECT));
 }
 
 void cuda_note_started(void)

@@ -108,3 +108,10 @@ def test_work_of_a_destroyed_context_is_no_suspect_in_the_next(site):
     incident = judged(site, steps, FAULT)
     require_kernel_is_blamed(incident)
     assert len(incident["suspects"]) == 1
+
+
+def test_the_driver_is_asked_about_a_capture_whose_stream_was_destroyed(site):
+    steps = "blas + stream + capture mode=relaxed + destroy-stream + gemm"
+    incident = judged(site, steps, "--fail cublasSgemm_v2:EXECUTION_FAILED")
+    assert incident["cause"] == "capture-violation"
+    assert incident["evidence"][0]["id"] == "default-stream-in-capture"

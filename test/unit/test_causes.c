@@ -121,6 +121,8 @@ static const struct stored_case {
     {"the driver was never loaded", "no-driver confirmed culprit", NULL,
      "cudaGetDeviceCount libcudart.so.12 other", CODE_INSUFFICIENT_DRIVER,
      .facts = "driver.loaded 0\ndriver.findable 0\n"},
+    {"the loaded library lacks a function", "mixed-libraries confirmed culprit", "symbol-missing", SGEMM,
+     .facts = "status 0\nsymbol.user /job/plugin.so\nsymbol.library /old/libcublas.so.12\n"},
     {"the CPU faults on the source of a copy", "bad-argument likely culprit", "operand-on-gpu",
      "cudaMemcpy libcudart.so.12 copy bytes=64 kind=h2d", STATUS_NEVER_RETURNED, .facts = "signal 11\n",
      .a = BLOCK, .ledger = {LIVE_BLOCK}},

@@ -21,7 +21,8 @@ static bool is_capture_error(struct status status)
     return status.cuda_code >= CODE_CAPTURE_FIRST && status.cuda_code <= CODE_CAPTURE_LAST;
 }
 
-/* While a CUDA graph is being captured, the job synchronises, allocates, or makes a library's handle. */
+/* While a CUDA graph is being captured, the job synchronises, allocates, uses the default stream, or makes a
+ * library's handle. */
 bool rule_capture_violation(const struct triage *triage)
 {
     enum { CODE_CAPTURE_INVALIDATED = 901 };
@@ -34,6 +35,13 @@ bool rule_capture_violation(const struct triage *triage)
             BECAUSE(triage, "capture-ruined", "an earlier call had already ruined the capture");
         return conclude(triage, CAUSE_CAPTURE_VIOLATION, ruined_earlier ? BLAME_VICTIM : BLAME_CULPRIT,
                         CONFIRMED);
+    }
+    if (fact_value(triage->facts, FACT_CAPTURE_BARS_STREAM) == 1 && queues_work(triage->call) &&
+        !is_refusal(triage)) {
+        BECAUSE(
+            triage, "default-stream-in-capture",
+            "the call used the default stream, which the driver forbids while another stream's capture is open");
+        return conclude(triage, CAUSE_CAPTURE_VIOLATION, BLAME_CULPRIT, LIKELY);
     }
     if (fact_value(triage->facts, FACT_CAPTURES) <= 0 || triage->class != CLASS_CREATE)
         return false;

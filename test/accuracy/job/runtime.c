@@ -143,7 +143,8 @@ static void destroy_stream(void)
 
 static void begin_capture(void)
 {
-    CHECK(cudaStreamBeginCapture, stream, cudaStreamCaptureModeGlobal);
+    CHECK(cudaStreamBeginCapture, stream,
+          option_is("mode", "relaxed") ? cudaStreamCaptureModeRelaxed : cudaStreamCaptureModeGlobal);
 }
 
 static void end_capture(void)
@@ -204,7 +205,7 @@ const struct step runtime_steps[] = {
     {"clear-error", "", NULL, clear_error},
     {"stream", "", NULL, create_stream},
     {"destroy-stream", "", NULL, destroy_stream},
-    {"capture", "", NULL, begin_capture},
+    {"capture", "mode", NULL, begin_capture},
     {"end-capture", "graph", NULL, end_capture},
     {"update-graph", "", NULL, end_capture_and_update},
     {"launch-graph", "graph times", NULL, launch_graph},
