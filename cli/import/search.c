@@ -1,7 +1,7 @@
 /* Tries the formats at each word of the text. A long log has few messages, so an index of how the patterns
  * begin keeps nearly every word away from the regex library. */
 #include <assert.h>
-#include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
@@ -78,9 +78,10 @@ static void index_formats(void)
 }
 
 /* Returns where the search goes on. */
-static const char *try_formats(const struct search *search, const char *word)
+static size_t try_formats(const struct search *search, size_t offset)
 {
     const struct window *window = &search->window;
+    const char *word = window->text + offset;
     const struct bucket *bucket = bucket_of(word);
     uint64_t start = load_eight(word) | CASE_BITS;
     for (size_t i = 0; i < bucket->count; i++) {
@@ -95,22 +96,25 @@ static const char *try_formats(const struct search *search, const char *word)
         match.start = word;
         match.at = match.fields[0].end;
         if (entry->format->read(search->reading, entry->format, &match) && match.at > word)
-            return match.at;
+            return (size_t)(match.at - window->text);
     }
-    return word + 1;
+    return offset + 1;
 }
 
 static size_t search_words(struct window *window, size_t from, size_t to)
 {
+    static const bool is_in_word[UCHAR_MAX + 1] = {['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true};
     const struct search *search = (const struct search *)window;
-    const char *at = window->text + from;
-    while (at < window->text + to) {
-        bool may_begin_message =
-            bucket_of(at)->count && (at == window->text || !isalnum((unsigned char)at[-1]) ||
-                                     window_gap_before(window, at) != GAP_NONE);
-        at = may_begin_message ? try_formats(search, at) : at + 1;
+    size_t at = from;
+    if (at == 0 && to > 0)
+        at = try_formats(search, at);
+    while (at < to) {
+        /* One branch for the three tests: where words begin cannot be predicted. */
+        bool begins_word = (window->gaps[at] != GAP_NONE) | !is_in_word[(unsigned char)window->text[at - 1]];
+        bool has_formats = bucket_of(window->text + at)->count > 0;
+        at = begins_word & has_formats ? try_formats(search, at) : at + 1;
     }
-    return (size_t)(at - window->text);
+    return at;
 }
 
 const char *formats_search(struct reading *reading, FILE *file)

@@ -13,6 +13,11 @@ static bool is_not_about_this_machine(struct match *match)
                "(?: / | (?: requir | need | least | support | recommend | please | e\\.g\\. | such as ) .{0,24} ) $");
 }
 
+static bool is_same_release(struct version a, struct version b)
+{
+    return a.major == b.major && a.minor == b.minor;
+}
+
 static void hear_version(struct reading *reading, enum part part, struct version version)
 {
     struct hearsay *hearsay = &reading->hearsay[part];
@@ -20,14 +25,17 @@ static void hear_version(struct reading *reading, enum part part, struct version
         return;
     if (hearsay->version.major <= 0)
         hearsay->version = version;
-    else if (hearsay->version.major != version.major || hearsay->version.minor != version.minor)
+    else if (!is_same_release(hearsay->version, version))
         hearsay->is_contradicted = true;
 }
 
 static bool read_version(struct reading *reading, const struct format *format, struct match *match)
 {
-    if (!reading->hearsay[format->detail].is_contradicted && !is_not_about_this_machine(match))
-        hear_version(reading, format->detail, field_version(match, 1));
+    const struct hearsay *hearsay = &reading->hearsay[format->detail];
+    struct version version = field_version(match, 1);
+    bool is_news = !hearsay->is_contradicted && !is_same_release(hearsay->version, version);
+    if (is_news && !is_not_about_this_machine(match))
+        hear_version(reading, format->detail, version);
     return true;
 }
 
