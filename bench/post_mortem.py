@@ -23,6 +23,10 @@ REPORT_RUNS = 3
 RANK = "steps start gemms=5000 bad-gemm=4 exit=1"
 LINE = b"[rank3]: 2024-01-02 03:04:05 epoch 7 step 1200 loss 0.4312 on cuda:3, \x1b[32mconv lr=1e-4\x1b[0m\n"
 ERROR = b"Blas GEMM launch failed : a.shape=(200, 784), b.shape=(784, 128), m=200, n=128, k=784\n"
+OTHER_TEXTS = {
+    "one line": LINE.replace(b"\n", b" "),
+    "near-matches": b"CUDA error cuda:0 cudnn conv error 3: failed to allocate NVIDIA libcu Blas GEMM signal 9\n",
+}
 
 
 def time_once(
@@ -61,6 +65,11 @@ def copy_or_link(source: str, target: str) -> None:
     (os.link if Path(source).name.startswith("thread-") else shutil.copyfile)(source, target)
 
 
+def time_import(text: bytes, mebibytes: int) -> tuple[float, float, float]:
+    block = (text * (MIB // len(text) + 1))[:MIB]
+    return time_once(["import", "-"], b"gemm m=128 n=200", [*[block] * mebibytes, b"\n" + ERROR])
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder))
@@ -76,9 +85,10 @@ def main() -> int:
                 runs = (time_once(["report", *flags, str(logs)], expected) for _ in range(REPORT_RUNS))
                 show(" ".join([f"{count:,} processes", *flags]), runs)
     print("`import` (target: constant memory)")
-    block = (LINE * (MIB // len(LINE) + 1))[: MIB - len(ERROR) - 1] + b"\n" + ERROR
     for size in (1, 1024):
-        show(f"{size:,} MiB", [time_once(["import", "-"], b"gemm m=128 n=200", (block for _ in range(size)))])
+        show(f"{size:,} MiB", [time_import(LINE, size)])
+    for title, text in OTHER_TEXTS.items():
+        show(f"64 MiB of {title}", [time_import(text, 64)])
     return 0
 
 

@@ -112,7 +112,10 @@ static size_t search_words(struct window *window, size_t from, size_t to)
         /* One branch for the three tests: where words begin cannot be predicted. */
         bool begins_word = (window->gaps[at] != GAP_NONE) | !is_in_word[(unsigned char)window->text[at - 1]];
         bool has_formats = bucket_of(window->text + at)->count > 0;
-        at = begins_word & has_formats ? try_formats(search, at) : at + 1;
+        if (begins_word & has_formats)
+            at = try_formats(search, at);
+        else
+            at++;
     }
     return at;
 }

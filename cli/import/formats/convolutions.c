@@ -2,7 +2,7 @@
 #include "cli/import/formats.h"
 
 #define FIELD_REACH 400
-#define GRAPH_REACH (WINDOW_AHEAD / 3)
+#define GRAPH_REACH ((size_t)WINDOW_AHEAD / 3)
 
 /* XLA's "f32[8,3,32,32]{3,2,1,0}". The braces list the axes from the fastest to the slowest. */
 #define ARRAY NAME " \\[" LIST "\\] (?: \\{" LIST "\\} )?"
