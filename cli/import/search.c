@@ -103,7 +103,8 @@ static size_t try_formats(const struct search *search, size_t offset)
 
 static size_t search_words(struct window *window, size_t from, size_t to)
 {
-    static const bool is_in_word[UCHAR_MAX + 1] = {['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true};
+    static const bool is_in_word[UCHAR_MAX + 1] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true};
     const struct search *search = (const struct search *)window;
     size_t at = from;
     if (at == 0 && to > 0)

@@ -158,6 +158,15 @@ OSError: (External) CUDNN error(1), CUDNN_STATUS_NOT_INITIALIZED. [Hint: none] (
     "paddle-cublas": Sample(
         "(External) CUBLAS error(13). [Hint: x]", status="CUBLAS_STATUS_EXECUTION_FAILED"
     ),
+    "torch-channels": Sample(
+        "Given groups=1, weight of size [8, 3, 5, 5], expected input[4, 30, 40] to have 3 channels",
+        ("conv x=1x4x30x40 w=8x3x5x5 type=f32",),
+        lead="conv-shape-mismatch",
+    ),
+    "paddle-versions": Sample(
+        "Paddle is compiled with CUDNN 8.6, but CUDNN version in your machine is 8.2, which may cause",
+        lead="mixed-libraries",
+    ),
     "paddle-channels": Sample(
         "should be equal to filter's channels * groups for Op(Conv). But received: the input's channels is 4, the input's shape is [2, 4, 32, 32]; the filter's channels is 3, the filter's shape is [16, 3, 3, 3]; the groups is 1, the data_format is NCHW.",
         ("conv x=2x4x32x32 w=16x3x3x3 type=f32",),

@@ -80,3 +80,41 @@ def test_an_error_takes_the_sizes_of_the_last_logged_call(logs, site, files):
 def test_an_error_of_another_function_does_not(logs):
     document = imported(logs["cublas"] + "CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasStrsm(handle)`")
     assert [call["api"] for call in document["shapeless"]] == ["cublasStrsm"]
+
+
+def lt_line(a, b, d):
+    layouts = {"A": a, "B": b, "C": d, "D": d}
+    operands = " ".join(f"{name}=0X7F00 {name}desc=[type={layout}]" for name, layout in layouts.items())
+    options = "computeDesc=[computeType=COMPUTE_32F scaleType=R_32F transb=OP_T]"
+    return f"[2026-01-02 03:04:05][cublasLt][9][Trace][cublasLtMatmul] {operands} {options} workSpace=0X0\n"
+
+
+def test_an_error_in_the_cublaslt_log_takes_its_calls_sizes():
+    batch = "batchCount=2 stridedBatchOffset=1000"
+    text = lt_line(
+        *(f"R_16F rows={rows} cols={cols} ld=32 {batch}" for rows, cols in ((8, 24), (16, 24), (8, 16)))
+    )
+    (call,) = imported(text + "[2026-01-02 03:04:05][cublasLt][9][Error][cublasLtMatmul] No.")["calls"]
+    assert (call["standing"], call["m"], call["n"], call["k"], call["batch"]) == ("failed", 8, 16, 24, 2)
+
+
+def test_a_long_log_keeps_its_latest_calls():
+    def product(m):
+        return lt_line(
+            f"R_32F rows={m} cols=4 ld={m}", "R_32F rows=2 cols=4 ld=2", f"R_32F rows={m} cols=2 ld={m}"
+        )
+
+    document = imported("".join(map(product, [*range(1, 100), 50])))
+    assert [call["m"] for call in document["calls"]] == [50, *range(99, 50, -1), *range(49, 35, -1)]
+
+
+def test_cudnns_search_for_an_engine_is_no_failure():
+    text = """W! CuDNN (v90100 70) function cudnnBackendFinalize() called:
+w!     Info: Traceback contains 2 message(s)
+w!         Warning: CUDNN_STATUS_NOT_SUPPORTED; Reason: one
+w!         Warning: CUDNN_STATUS_NOT_SUPPORTED_LAYOUT; Reason: two
+w! Time: 2026-01-02T03:04:05
+I! CuDNN (v90100 70) function cudnnGetErrorString() called:
+i!     status: type=int; val=CUDNN_STATUS_BAD_PARAM (2000);
+"""
+    assert [call["standing"] for call in imported(text)["shapeless"]] == ["retried"]

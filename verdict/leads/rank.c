@@ -48,6 +48,8 @@ static void lead_by_messages(struct leads *leads, const struct text_facts *text)
 {
     for (const struct message *message = text->messages; message < text->messages + text->message_count;
          message++) {
+        if (message_is_about_another_gpu(message, text->installation.capability))
+            continue;
         char buffer[NOTE_SIZE];
         struct text sentence = TEXT_OVER(buffer);
         message_explain(message, &sentence);

@@ -22,6 +22,9 @@ struct message {
 
 enum cause message_cause(enum message_kind kind);
 enum confidence message_confidence(enum message_kind kind);
+/* Whether it is about an architecture that the job's GPU does not have. An unknown capability is 0 or less.
+ */
+bool message_is_about_another_gpu(const struct message *message, int64_t capability);
 /* Adds the sentence that says why the message points to its cause. */
 void message_explain(const struct message *message, struct text *text);
 

@@ -145,9 +145,9 @@ const struct format crash_formats[] = {
     {"Barrier error detected\\. (?: Divergent | Invalid )", read_message, MESSAGE_SANITIZER_BARRIER, NULL},
     {"Program hit", read_api_error, 0, NULL},
 
-    /* Databases have transactions called Xid, with an equals sign or a longer number. */
+    /* Databases have transactions called Xid, with an equals sign or a longer number, and network cards have an XID. */
     {"Xid \\( (?:PCI:)? [\\da-f:.\\n]{5,20}+ (?: GPU-I: [^)]{1,20}+ )? \\): " NUMBER, read_xid, 0, NULL},
-    {"Xid (?-i: (?<=Xid|XID) ) (?:error)? :? (\\d{1,3}+) (?![\\d:.]\\d)", read_xid, 0, NULL},
+    {"Xid (?-i: (?<=Xid|XID) ) (?:error)? :? (\\d{1,3}+) (?! [\\d:.]\\d | \\w{0,2} , IRQ )", read_xid, 0, NULL},
     {"has fallen off the bus", read_message, MESSAGE_OFF_THE_BUS, NULL},
 
     {"signal :? (4|7|8|11) (?!\\d)", read_backtrace, 0, NULL},

@@ -90,7 +90,7 @@ const struct format gpu_formats[] = {
     {"compute capability:" CAPABILITY, read_capability, 0, NULL},
     {"compute capability (?<= ,computecapability | hascomputecapability ) " DOTTED_VERSION, read_capability,
      0, NULL},
-    {"CUDA Capability:" CAPABILITY, read_capability, 0, NULL},
+    {"CUDA Capability (?: Major/Minor version number )? :" CAPABILITY, read_capability, 0, NULL},
     {"with CUDA capability" CAPABILITY, read_capability, 0, NULL},
     {"compute_capability = (\\d{1,2}) (\\d) 0 (?!\\d)", read_major_and_minor, 0, NULL}, /* darknet */
     {"major: (\\d{1,2}) minor: (\\d) (?!\\d)", read_major_and_minor, 0, NULL},

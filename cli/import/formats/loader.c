@@ -86,6 +86,7 @@ const struct format loader_formats[] = {
     {"Cannot (?:find|load|open)" THE_FILE, read_absence, ABSENCE_FATAL, NULL},
     {"Failed to (?:load|open|dlopen)" THE_FILE, read_absence, ABSENCE_FATAL, NULL},
     {"Unable to (?:load|open|dlopen)" THE_FILE, read_absence, ABSENCE_FATAL, NULL},
+    {"LoadLibrary failed with error 126 .{1,400}? (onnxruntime_providers_cuda\\.dll)", read_message, MESSAGE_DEPENDENCY_NOT_LOADED, NULL},
     {"version " LIBRARY " not found", read_message, MESSAGE_VERSION_MISSING, NULL},
     /* Where a framework's own library lacks the symbol, the symbol's version names the one that should have it. */
     {"undefined symbol: [\\w\\s]{0,400}+ , version " LIBRARY, read_missing_symbol, 0, NULL},

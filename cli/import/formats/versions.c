@@ -74,13 +74,19 @@ static bool read_darknet_banner(struct reading *reading, const struct format *fo
     return true;
 }
 
+static bool read_device_query(struct reading *reading, const struct format *format, struct match *match)
+{
+    reading_version(reading, PART_DRIVER_CUDA, field_version(match, 1), BASIS_LOADED);
+    return tell_version(reading, format, field_version(match, 2));
+}
+
 /* After a package's name, as pip and conda list it. */
 #define LISTED " [=|]*+ " DOTTED_VERSION
 #define WHEEL " (?: version: | = )*+ [\\d.\\n]{1,20}+ \\+cu " NUMBER
 
 /* clang-format off */
 const struct format version_formats[] = {
-    {"Driver Version: " VERSION " (?: CUDA Version: " VERSION " )?", read_driver, VERSION_OF(DRIVER, LOADED), NULL},
+    {"Driver Version: " VERSION " (?: [,;]? CUDA Version: " VERSION " )?", read_driver, VERSION_OF(DRIVER, LOADED), NULL},
     {"Driver API Version:" LISTED, read_version, VERSION_OF(DRIVER_CUDA, LOADED), NULL},
     {"Runtime API Version:" LISTED, read_version, VERSION_OF(TOOLKIT, LOADED), NULL},
     {"CUDA used to build PyTorch:" LISTED, read_version, VERSION_OF(TOOLKIT, LOADED), NULL},
@@ -93,8 +99,9 @@ const struct format version_formats[] = {
     {"cudatoolkit" LISTED, read_version, VERSION_OF(TOOLKIT, PACKAGE), NULL},
     {"cuda-cudart" LISTED, read_version, VERSION_OF(TOOLKIT, PACKAGE), NULL},
     {"nvidia-cuda-runtime (?: -cu\\d\\d )?" LISTED, read_version, VERSION_OF(TOOLKIT, PACKAGE), NULL},
-    /* These two are the compiler's, which a framework with its own libraries does not use. */
+    /* These three are the compiler's, which a framework with its own libraries does not use. */
     {"CUDA runtime version:" LISTED, read_version, VERSION_OF(TOOLKIT, SYSTEM), NULL},
+    {"CUDA Driver Version / Runtime Version" DOTTED_VERSION " /" DOTTED_VERSION, read_device_query, VERSION_OF(TOOLKIT, SYSTEM), NULL},
     {"compilation tools, release" LISTED, read_version, VERSION_OF(TOOLKIT, SYSTEM), NULL},
     {"nvidia-cublas (?: -cu\\d\\d )?" LISTED, read_version, VERSION_OF(CUBLAS, PACKAGE), NULL},
     {"libcublas" LISTED, read_version, VERSION_OF(CUBLAS, PACKAGE), NULL},
