@@ -67,9 +67,8 @@ def main() -> None:
     added = sorted(100 * (watched - plain) / plain for plain, watched in pairs)
     step = statistics.median(plain for plain, _ in pairs)
     print(f"A launch-bound step of PyTorch on the simulated device takes {step / 1000:.0f} us of CPU time")
-    print(
-        f"  added by the shim: {statistics.median(added):.1f}% ({added[0]:.1f} to {added[-1]:.1f}% in {PAIRS} pairs)"
-    )
+    spread = f"{added[0]:.1f} to {added[-1]:.1f}% in {PAIRS} pairs"
+    print(f"  added by the shim: {statistics.median(added):.1f}% ({spread}; target 3%)")
 
 
 if __name__ == "__main__":
