@@ -248,7 +248,7 @@ static __attribute__((noinline)) int32_t call_after_inner_calls(const struct sit
     return event.status;
 }
 
-static __attribute__((noinline)) int32_t call_nested(const struct site *site, const uint64_t *frame)
+static HOT __attribute__((noinline)) int32_t call_nested(const struct site *site, const uint64_t *frame)
 {
     int32_t status = pass_on(site, frame);
     if (site->runs_after_when_nested)
@@ -272,12 +272,12 @@ static inline int32_t end_outermost(int32_t status)
 }
 
 /* Each path is a function of its own, so that the short ones do not save the registers of the long one. */
-static __attribute__((noinline, hot)) int32_t take_logged_path(const struct site *site, const uint64_t *frame)
+static HOT __attribute__((noinline)) int32_t take_logged_path(const struct site *site, const uint64_t *frame)
 {
     return end_outermost(call_logged(site, frame, NULL));
 }
 
-static __attribute__((noinline, hot)) int32_t take_unlogged_path(const struct site *site,
+static HOT __attribute__((noinline)) int32_t take_unlogged_path(const struct site *site,
                                                                  const uint64_t *frame)
 {
     return end_outermost(call_unlogged(site, frame));
@@ -332,7 +332,7 @@ static __attribute__((noinline, cold)) int32_t call_unresolved(uint32_t gate, co
     return site ? call_site(site, frame) : CODE_NOT_FOUND;
 }
 
-__attribute__((hot)) int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
+HOT int32_t shim_dispatch(uint32_t gate, const uint64_t *frame)
 {
     const struct site *site = route_find(gate, frame[FRAME_RETURN_ADDRESS]);
     if (unlikely(!site))

@@ -23,6 +23,8 @@
 #ifndef __ASSEMBLER__
 
 #define HIDDEN __attribute__((visibility("hidden")))
+/* For what a framework reaches in every step. The linker puts these together, on as few pages as it can. */
+#define HOT __attribute__((hot))
 
 /* Calls `target` with the frame's arguments. */
 HIDDEN int32_t frame_forward(const uint64_t *frame, const void *target, uint64_t stack_slots);

@@ -73,7 +73,7 @@ static void apply_workspace(struct handle *handle, const struct event *event)
 }
 
 #define SETTER_HANDLER(name)                          \
-    static void set_##name(const struct event *event) \
+    static HOT void set_##name(const struct event *event) \
     {                                                 \
         change(event, apply_##name);                  \
     }                                                 \

@@ -151,7 +151,7 @@ static inline __attribute__((always_inline)) void keep_sizes(const struct launch
 }
 
 /* For a launch that is not the runtime's usual one. It also finds the stream, where that is no argument. */
-static __attribute__((noinline)) void keep_other_sizes(struct event *event)
+static HOT __attribute__((noinline)) void keep_other_sizes(struct event *event)
 {
     struct launch_sizes sizes;
     if (event_has(event, ROLE_GRID_X)) {
@@ -166,7 +166,7 @@ static __attribute__((noinline)) void keep_other_sizes(struct event *event)
 }
 
 /* A launch is always logged, so its record follows the entry. */
-static uint64_t identify(struct event *event)
+static HOT uint64_t identify(struct event *event)
 {
     if (event_has(event, ROLE_GRID)) {
         struct launch_sizes sizes;

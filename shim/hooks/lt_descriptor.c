@@ -155,7 +155,7 @@ FOR_ONE_KIND void set_attribute_of_kind(const struct kind *kind, const struct ev
     renew_fingerprint(descriptor, address);
 }
 
-static void create(const struct event *event)
+static HOT void create(const struct event *event)
 {
     if (event->site->variant == LT_LAYOUT)
         create_kind(&layout_kind, event);
@@ -163,7 +163,7 @@ static void create(const struct event *event)
         create_kind(&matmul_kind, event);
 }
 
-static void set_attribute(const struct event *event)
+static HOT void set_attribute(const struct event *event)
 {
     if (event->site->variant == LT_LAYOUT)
         set_attribute_of_kind(&layout_kind, event);
@@ -171,7 +171,7 @@ static void set_attribute(const struct event *event)
         set_attribute_of_kind(&matmul_kind, event);
 }
 
-static void destroy(const struct event *event)
+static HOT void destroy(const struct event *event)
 {
     if (event->status)
         return;

@@ -18,7 +18,7 @@ static const struct lt_descriptor *find_layout(const struct event *event, enum r
     return lt_find(LT_LAYOUT, event, role);
 }
 
-static struct arguments find_arguments(const struct event *event)
+static HOT struct arguments find_arguments(const struct event *event)
 {
     struct arguments found = {
         .matmul = lt_find(LT_MATMUL, event, ROLE_OBJECT),
@@ -40,7 +40,7 @@ static bool has_null_descriptor(const struct event *event)
            !event_word(event, ROLE_B_LAYOUT) || !event_word(event, ROLE_D_LAYOUT);
 }
 
-static uint64_t identify(struct event *event)
+static HOT uint64_t identify(struct event *event)
 {
     struct arguments found = find_arguments(event);
     const struct lt_descriptor *const descriptors[] = {found.matmul, found.a, found.b, found.c, found.d};
@@ -228,7 +228,7 @@ static void describe(const struct event *event, struct call *call)
         mark_unmodelled(call, "mismatched-layouts");
 }
 
-static void locate(const struct event *event, uint64_t addresses[OPERAND_COUNT])
+static HOT void locate(const struct event *event, uint64_t addresses[OPERAND_COUNT])
 {
     struct arguments found = find_arguments(event);
     if (!found.has_addend)
@@ -243,7 +243,7 @@ static void locate(const struct event *event, uint64_t addresses[OPERAND_COUNT])
     addresses[OPERAND_SCALE_ADDEND] = (uint64_t)MATMUL(found.matmul, C_SCALE_POINTER);
 }
 
-static bool finds_no_algorithm(const struct event *event)
+static HOT bool finds_no_algorithm(const struct event *event)
 {
     const int *count = event_pointer(event, ROLE_OFFERED_OUT);
     return count && !*count;

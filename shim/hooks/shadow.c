@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/arch/arch.h"
+
 /* The key's own entry, or else a free one that is now the key's. */
 static struct shadow *reuse_entry(struct shadow *first, uint64_t key)
 {
@@ -20,7 +22,7 @@ static struct shadow *reuse_entry(struct shadow *first, uint64_t key)
     return NULL;
 }
 
-void *shadow_claim(struct shadow **bucket, uint64_t key, size_t value_size)
+HOT void *shadow_claim(struct shadow **bucket, uint64_t key, size_t value_size)
 {
     struct shadow *entry = reuse_entry(__atomic_load_n(bucket, __ATOMIC_ACQUIRE), key);
     if (entry)

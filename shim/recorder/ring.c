@@ -41,7 +41,7 @@ static inline void make_room(void)
         trace_flush(header->ring.used);
 }
 
-void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words)
+HOT void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words)
 {
     make_room();
     ring_add_small_entry(type, payload, words);

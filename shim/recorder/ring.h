@@ -11,6 +11,8 @@
 #define RING_CAPACITY 4096
 /* In words: enough for a ring full of launches. */
 #define ENTRIES_CAPACITY (1 << 14)
+/* Two cache lines. */
+#define ENTRY_WORDS_AHEAD 16
 #define CALLS_PER_ANCHOR 1024
 #define STACK_PAGES 16
 
@@ -58,6 +60,7 @@ static inline void entry_commit(struct thread_header *header, uint64_t *area, ui
 {
     area[(start + words) % capacity] = entry_trailer(type, words, header->ring.used);
     __atomic_store_n(&header->entries.used, start + words + 1, __ATOMIC_RELEASE);
+    __builtin_prefetch(&area[(start + words + ENTRY_WORDS_AHEAD) % capacity], 1);
 }
 
 static inline void entry_store(struct thread_header *header, uint64_t *area, uint32_t capacity,
@@ -103,6 +106,8 @@ static inline struct record *ring_append(const struct event *event, uint32_t sha
     record->status = STATUS_NEVER_RETURNED;
     record->device = this_thread.device;
     __atomic_store_n(&file->header.ring.used, index + 1, __ATOMIC_RELEASE);
+    /* The coming records have long left the caches, and a store that misses holds up the job's next atomic operation. */
+    __builtin_prefetch(&file->ring[(index + 2) % RING_CAPACITY], 1);
     if (__builtin_expect(index % CALLS_PER_ANCHOR == 0, 0))
         ring_tend(index);
     return record;

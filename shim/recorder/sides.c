@@ -9,7 +9,7 @@ static unsigned sides_of(uint32_t shape)
     return this_thread.process->shape_sides[shape];
 }
 
-void sides_keep(const struct event *event, uint32_t shape)
+HOT void sides_keep(const struct event *event, uint32_t shape)
 {
     unsigned used = sides_of(shape);
     if (!used)

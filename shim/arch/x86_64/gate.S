@@ -2,7 +2,8 @@
  * function reads them by the hook table. */
 #include "shim/arch/arch.h"
 
-    .text
+    /* With the C functions that are marked HOT. */
+    .section .text.hot, "ax", @progbits
 
 /* Calls function(%r11d, frame). */
 .macro frame_entry name, function
@@ -102,6 +103,8 @@ frame_forward:
     ret
     .cfi_endproc
     .size frame_forward, . - frame_forward
+
+    .text
 
 /* These look at the name in %rsi. */
 .macro jump_if_prefix prefix, target
