@@ -278,7 +278,7 @@ static HOT __attribute__((noinline)) int32_t take_logged_path(const struct site 
 }
 
 static HOT __attribute__((noinline)) int32_t take_unlogged_path(const struct site *site,
-                                                                 const uint64_t *frame)
+                                                                const uint64_t *frame)
 {
     return end_outermost(call_unlogged(site, frame));
 }

@@ -72,11 +72,11 @@ static void apply_workspace(struct handle *handle, const struct event *event)
     handle->workspace_bytes = handle->workspace ? event_word(event, ROLE_WORKSPACE_BYTES) : 0;
 }
 
-#define SETTER_HANDLER(name)                          \
+#define SETTER_HANDLER(name)                              \
     static HOT void set_##name(const struct event *event) \
-    {                                                 \
-        change(event, apply_##name);                  \
-    }                                                 \
+    {                                                     \
+        change(event, apply_##name);                      \
+    }                                                     \
     const struct handler handle_##name##_handler = {.after = set_##name}
 
 SETTER_HANDLER(stream);

@@ -106,7 +106,8 @@ static inline struct record *ring_append(const struct event *event, uint32_t sha
     record->status = STATUS_NEVER_RETURNED;
     record->device = this_thread.device;
     __atomic_store_n(&file->header.ring.used, index + 1, __ATOMIC_RELEASE);
-    /* The coming records have long left the caches, and a store that misses holds up the job's next atomic operation. */
+    /* The coming records have long left the caches, and a store that misses holds up the job's next atomic
+     * operation. */
     __builtin_prefetch(&file->ring[(index + 2) % RING_CAPACITY], 1);
     if (__builtin_expect(index % CALLS_PER_ANCHOR == 0, 0))
         ring_tend(index);
