@@ -22,5 +22,6 @@ test-programs: accuracy-programs
 accuracy:
 	$(call prepare,build demo,all accuracy-programs)
 	@$(PYTHON) -m accuracy.run
+	@$(PYTHON) -m accuracy.run --lag 2
 
 -include $(ACCURACY_JOB_OBJECTS:.o=.d) $(BUILD)/obj/test/accuracy/withhold.d

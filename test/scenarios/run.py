@@ -31,7 +31,8 @@ def find_gpu() -> str:
     if outcome.status != 0:
         sys.exit(
             f"No usable GPU was found, so nothing was tested: {(outcome.stdout + outcome.stderr).strip()}\n"
-            "This needs an NVIDIA GPU, its driver, and the CUDA libraries on the loader's path or in this Python's packages.\n"
+            "This needs an NVIDIA GPU, its driver, and the CUDA libraries,\n"
+            "on the loader's path or in this Python's packages.\n"
             "'make test' needs no GPU."
         )
     # The simulator borrows real GPUs' names, and its results must not pass for theirs.
