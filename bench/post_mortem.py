@@ -25,7 +25,7 @@ LINE = b"[rank3]: 2024-01-02 03:04:05 epoch 7 step 1200 loss 0.4312 on cuda:3, \
 ERROR = b"Blas GEMM launch failed : a.shape=(200, 784), b.shape=(784, 128), m=200, n=128, k=784\n"
 OTHER_TEXTS = {
     "one line": LINE.replace(b"\n", b" "),
-    "near-matches": b"CUDA error cuda:0 cudnn conv error 3: failed to allocate NVIDIA libcu Blas GEMM signal 9\n",
+    "near-matches": b"CUDA error cuda:0 cudnn conv error 3: failed to allocate NVIDIA libcu Blas GEMM\n",
 }
 
 

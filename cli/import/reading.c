@@ -149,6 +149,10 @@ enum library_kind library_of_function(const char *api)
         return LIBRARY_CUDNN;
     if (text_starts_with(api, "cusolver"))
         return LIBRARY_CUSOLVER;
+    if (text_starts_with(api, "cusparse"))
+        return LIBRARY_CUSPARSE;
+    if (text_starts_with(api, "cufft"))
+        return LIBRARY_CUFFT;
     return LIBRARY_CUDART;
 }
 

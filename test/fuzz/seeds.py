@@ -11,8 +11,7 @@ from pathlib import Path
 
 from harness.jobs import Site, preloaded, program, simulated
 from harness.paths import ROOT
-from postmortem.import_samples import SAMPLES
-from postmortem.test_import_kinds import MESSAGES
+from postmortem.import_samples import MESSAGES, SAMPLES
 from scenarios.table import SCENARIOS
 
 SEPARATOR = b"<file>"  # as in fuzz_log.c

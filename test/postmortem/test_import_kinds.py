@@ -3,61 +3,15 @@
 # ruff: noqa: E501
 import pytest
 
+from postmortem.import_samples import MESSAGES, SANITIZER
 from postmortem.test_import import PASTED, causes, imported, leads
 
-SANITIZER = """========= Invalid __global__ read of size 8 bytes
-=========     at {}
-=========     by thread (5,0,0) in block (2,0,0)
-=========     {}
-"""
 GDB = """Thread 1 "job" received signal SIGSEGV, Segmentation fault.
 #0  0x00007f0000a01230 in ?? () from /usr/lib/libcuda.so.1
 #1  0x00007f0000b04560 in ?? () from /opt/cuda/lib64/libcudnn_cnn.so.9
 #2  0x00007f0000c07890 in cudnnConvolutionForward () from /opt/cuda/lib64/libcudnn.so.9
 #3  0x0000000000401111 in main () at job.c:9
 """
-
-# The text, the first lead, and what its reason must say.
-MESSAGES = [
-    ("k.cu:4: void look_up(int *): block: [0,1,0], thread: [12,0,0] Assertion `row < rows` failed.", "earlier-assert", "row<rows"),
-    ("Loss.cu:2: nll: block: [0,0,0], thread: [1,0,0] Assertion `t >= 0 && t < n_classes` failed.", "earlier-assert", "label"),
-    (SANITIZER.format("0x1b0 in void blur<float>(float*, int)", "Address 0x7f10000200 is out of bounds"), "earlier-memory-fault", "kernelblurmake"),
-    (SANITIZER.format("ns::blur(float *)+0x1b0 in /src/blur.cu:41", "Address 0x7f10000200 is out of bounds"), "earlier-memory-fault", "ns::blur(blur.cu:41)"),
-    ("========= Use-after-free on allocation of size 1,024 bytes at 0x7f1000", "freed-buffer", ""),
-    ("========= Barrier error detected. Divergent thread(s) in warp", "earlier-kernel-fault", ""),
-    ("NVRM: Xid (PCI:0000:af:00): 48, pid=9, An uncorrectable double bit error", "hardware-fault", "Xid48"),
-    ("kernel: NVRM: Xid (0000:03:00): 31, Ch 00000003", "earlier-memory-fault", "Xid31"),
-    ("dmesg shows XID 79 every night", "hardware-fault", "Xid79"),
-    ("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.", "no-driver", ""),
-    ("Failed to initialize NVML: Driver/library version mismatch", "driver-mismatch", ""),
-    ("Failed to initialize NVML: Unknown Error", "no-device", ""),
-    ("nvml error: driver not loaded", "no-driver", ""),
-    ("No devices were found", "no-device", ""),
-    ("Unable to determine the device handle for GPU 0000:02:00.0: GPU is lost.", "hardware-fault", "lost"),
-    ("Unable to determine the device handle for GPU0000:02:00.0: Unknown Error", "hardware-fault", "dmesg"),
-    ("NVRM: API mismatch: the client has the version 550.1", "driver-mismatch", ""),
-    ('could not select device driver "" with capabilities: [[gpu]].', "no-driver", "container"),
-    ("requirement error: unsatisfied condition: cuda>=12.6, please update", "driver-too-old", "12.6"),
-    ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "toolkit-too-old-for-gpu", "sm_120"),
-    ("nvcc fatal   : Unsupported gpu architecture 'compute_35'", "gpu-too-old-for-toolkit", "sm_35"),
-    ("ptxas fatal : Value 'sm_90a' is not defined for option 'gpu-name'", "toolkit-too-old-for-gpu", "sm_90"),
-    ("nvrtc: error: invalid value for --gpu-architecture (-arch)", "toolkit-too-old-for-gpu", ""),
-    ("ptxas fatal : Unsupported .version 8.5; current version is '8.1'", "mixed-libraries", "8.5"),
-    ("ERROR: CUDA kernel mul_q has no device code compatible with CUDA arch 610.", "no-kernel-image", ""),
-    ("error : Feature '.bf16' requires .target sm_80 or higher", "feature-unsupported", "sm_80"),
-    ("RuntimeError: FlashAttention only supports Ampere GPUs or newer.", "feature-unsupported", "Ampere"),
-    ("ValueError: Bfloat16 is only supported on GPUs with compute capability of at least 8.0.", "type-unsupported", ""),
-    ("the library libcufft.so.11 was not found", "missing-sublibrary", "libcufft.so.11"),
-    ("\tlibcudnn.so.8 => not found", "missing-sublibrary", "libcudnn.so.8"),
-    ("FileNotFoundError: Could not find module 'cudart64_12.dll'", "missing-sublibrary", "cudart64_12.dll"),
-    ("cublas64_11.dll was not found", "missing-sublibrary", "cublas64_11.dll"),
-    ('LoadLibrary failed with error 126 "" when trying to load "C:\\ort\\onnxruntime_providers_cuda.dll"', "missing-sublibrary", "Windows"),
-    ("libnvidia-ml.so.1: cannot open shared object file", "no-driver", ""),
-    ("./job: /opt/libcublas.so: version `libcublas.so.12' not found (required by ./job)", "mixed-libraries", ""),
-    ("ImportError: ext.so: undefined symbol: cublasLtMatmulAlgoInit", "mixed-libraries", "cublasLtMatmulAlgoInit"),
-    ("ImportError: ext.so: undefined symbol: cuTensorMapEncodeTiled", "driver-too-old", "cuTensorMapEncodeTiled"),
-    ("cudaMallocAsync(&p, n, stream) failed: operation not supported", "feature-unsupported", "pools"),
-]  # fmt: skip
 
 
 @pytest.mark.parametrize(("text", "cause", "reason"), MESSAGES, ids=range(len(MESSAGES)))
@@ -97,6 +51,9 @@ def test_the_sanitizers_address_narrows_the_fault(detail, second):
         ("CUDA error executing cudaMemcpyAsync(a, b): invalid argument", "cudaErrorInvalidValue", "cudaMemcpyAsync"),
         ("cublas gemm wrapper failed: an internal operation failed", "CUBLAS_STATUS_INTERNAL_ERROR", None),
         ("CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate twice", "CUBLAS_STATUS_ALLOC_FAILED", "cublasCreate"),
+        ("RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR", "CUFFT_INTERNAL_ERROR", None),
+        ("cufftPlan1d returned 2", "CUFFT_ALLOC_FAILED", "cufftPlan1d"),
+        ("cusparseCreate failed: CUSPARSE_STATUS_NOT_INITIALIZED", "CUSPARSE_STATUS_NOT_INITIALIZED", "cusparseCreate"),
         ("CUDA error: 719", "cudaErrorLaunchFailure", None),
         ("CUDA failure, error code 209 in layer", "cudaErrorNoKernelImageForDevice", None),
         ("cublasSgemm(h, f(a), b) failed with status 13", "CUBLAS_STATUS_EXECUTION_FAILED", "cublasSgemm"),

@@ -8,7 +8,7 @@
 
 /* One of NVIDIA's functions, as one field. Their types and statuses are named in the same way. */
 #define FUNCTION \
-    "(?-i: ( cu (?: da | blas | dnn | solver )? (?! Error | Success | Status | Check ) [A-Z] \\w{2,60}? ) )"
+    "(?-i: ( cu (?: da | blas | dnn | solver | sparse | fft )? (?! Error | Success | Status | Check ) [A-Z] \\w{2,60}? ) )"
 
 /* PyTorch's ",? when calling `FUNCTION(ARGUMENTS)`". The arguments are as in its source, but show the type.
  */
@@ -320,7 +320,7 @@ const struct format check_formats[] = {
     {"cu (Solver|Blas) architecture mismatch", read_paraphrase, 0, "ARCH_MISMATCH"},
     {"cu (Solver|Blas) execution fail", read_paraphrase, 0, "EXECUTION_FAILED"},
     {"cu (Solver|Blas) internal error", read_paraphrase, 0, "INTERNAL_ERROR"},
-    {"cu (?-i: (?: da | blas | dnn | solver )? [A-Z][A-Za-z][a-z] )", read_result, 0, NULL},
+    {"cu (?-i: (?: da | blas | dnn | solver | sparse | fft )? [A-Z][A-Za-z][a-z] )", read_result, 0, NULL},
     {"failed to run cuBLAS routine (?: " NAME "? : )?", read_routine, 0, "TensorFlow"},
     {"expr= " NAME " \\(", read_statement, 0, NULL},
     {"current device: [\\d\\n-]+ , in function (?=" WORD ")", read_place, true, NULL},

@@ -18,6 +18,10 @@ static const struct name {
 #include "record/vendor/statuses/cudnn.def"
 #define CUSOLVER_STATUS(value, name, ...) {"CUSOLVER_STATUS_" #name, LIBRARY_CUSOLVER, value},
 #include "record/vendor/statuses/cusolver.def"
+#define CUSPARSE_STATUS(value, name, ...) {"CUSPARSE_STATUS_" #name, LIBRARY_CUSPARSE, value},
+#include "record/vendor/statuses/cusparse.def"
+#define CUFFT_STATUS(value, name, ...) {"CUFFT_" #name, LIBRARY_CUFFT, value},
+#include "record/vendor/statuses/cufft.def"
 #define CUDA_STATUS(code, old_code, runtime, driver, ...) \
     {runtime, LIBRARY_CUDART, code}, {driver, LIBRARY_DRIVER, code},
 #include "record/vendor/statuses/cuda.def"
@@ -30,6 +34,8 @@ const struct format status_formats[] = {
     {"CUBLAS_STATUS_", read_name, 0, NULL},
     {"CUDNN_STATUS_", read_name, 0, NULL},
     {"CUSOLVER_STATUS_", read_name, 0, NULL},
+    {"CUSPARSE_STATUS_", read_name, 0, NULL},
+    {"CUFFT_", read_name, 0, NULL},
     {"CUDA_ERROR_", read_name, 0, NULL},
     {"cudaError", read_name, 0, NULL},
 
@@ -139,7 +145,7 @@ static void set_worded_status(struct failure *failure, const struct format *row)
 /* The longest that fits, since one name may begin with another. */
 static bool name_follows(struct match *match, struct failure *failure)
 {
-    if (!ahead(match, 0, "cu [a-z]{2,6} _? (?: STATUS | ERROR )"))
+    if (!ahead(match, 0, "cu [a-z]{2,6} _? (?: STATUS | ERROR ) | CUFFT_"))
         return false;
     const struct name *longest = NULL;
     for (const struct name *row = names; row < names + COUNT_OF(names); row++) {
