@@ -63,7 +63,7 @@ static void add_toolkit_libraries(const struct examination *exam, struct log *lo
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (!exam->libraries[kinds[i]].path[0] || versions_find(log, kinds[i], NULL))
             continue;
-        log->libraries = must(reallocarray(log->libraries, log->library_count + 1, sizeof *log->libraries));
+        log->libraries = must(realloc(log->libraries, (log->library_count + 1) * sizeof *log->libraries));
         log->libraries[log->library_count++] = exam->libraries[kinds[i]];
     }
 }
