@@ -16,7 +16,7 @@
  * and of the rest there is only a count. With the tables and the graphs, that is under 11 MiB. */
 #define WHOLE_RINGS 8
 #define SHORTENED_RINGS 1024
-#define SHARED_CALLS (8 * RING_CAPACITY)
+#define SHARED_CALLS (8 * (uint64_t)RING_CAPACITY)
 #define ENTRY_WORDS_PER_CALL (ENTRIES_CAPACITY / RING_CAPACITY)
 #define ALL_CALLS UINT32_MAX
 
