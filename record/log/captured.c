@@ -5,6 +5,8 @@
 #include "record/log/rings.h"
 
 #define LAUNCHED_LIMIT 64
+/* Of all those graphs. It is above what is written, so that a forged file cannot exhaust memory. */
+#define CALLS_LIMIT (1 << 20)
 #define NOT_FOUND UINT64_MAX
 
 struct reading {
@@ -70,6 +72,8 @@ static void add_graph(struct reading *reading, uint64_t executable)
     uint64_t held = end - ring->header.oldest;
     if (held > graph.call_count)
         held = graph.call_count;
+    if (reading->count + held > CALLS_LIMIT)
+        return;
     struct graph_call *grown = realloc(reading->calls, (reading->count + held + 1) * sizeof *grown);
     if (!grown)
         return;

@@ -68,18 +68,29 @@ static bool read_contents(struct ring *ring, const struct stored *file)
     return has_memory || stored_damaged(file, "it is too large");
 }
 
+/* Rings that shared their tables could fill any memory from a small file. */
+static struct stored own_part(const struct stored *file, const struct thread_header *header)
+{
+    struct stored part = *file;
+    if (header->has_next)
+        part.size = header->file_size;
+    return part;
+}
+
 bool ring_load(struct ring *ring, const struct stored *file, enum log_depth depth)
 {
     struct thread_header *header = &ring->header;
     *ring = (struct ring){0};
-    if (!stored_read_header(file, header, sizeof *header, THREAD_MAGIC) ||
-        !stored_holds(file, &header->ring, sizeof(struct record)))
+    if (!stored_read_header(file, header, sizeof *header, THREAD_MAGIC))
+        return false;
+    const struct stored part = own_part(file, header);
+    if (!stored_holds(&part, &header->ring, sizeof(struct record)))
         return false;
     if (!has_possible_counts(header))
         return stored_damaged(file, "its counts are impossible");
     /* A kill may have caught the oldest record and entries half overwritten. */
     drop_overwritten(header, header);
-    return depth == LOG_SUMMARY || read_contents(ring, file);
+    return depth == LOG_SUMMARY || read_contents(ring, &part);
 }
 
 void ring_free(struct ring *ring)

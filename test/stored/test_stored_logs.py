@@ -9,6 +9,7 @@ All come from the simulated device.
 """
 
 import json
+import struct
 import tarfile
 from pathlib import Path
 
@@ -17,6 +18,8 @@ import pytest
 STORED = Path(__file__).parent
 FORMAT_1 = STORED / "format-1.tar.gz"
 VERSIONS = [1, 2]
+# Places in a struct thread_header.
+RING_FILE_SIZE, RING_SECTION_OFFSETS, RING_HAS_NEXT, RING_HEADER_SIZE = 12, (32, 48, 64), 120, 128
 
 
 @pytest.fixture(params=["bundle", "folder"])
@@ -103,3 +106,20 @@ def test_launch_sizes_and_a_long_name(site):
 def test_format_1_has_no_launch_sizes(site):
     launches = [call for call in site.log(FORMAT_1) if call["kind"] == "launch"]
     assert {(call["grid"], call["block"], call["shared_bytes"]) for call in launches} == {(None, None, None)}
+
+
+def test_rings_that_share_their_records_are_refused(site):
+    """Thousands of such headers would make one table of a small file fill the reader's memory."""
+    with tarfile.open(STORED / "format-2-history.tar.gz") as archive:
+        archive.extractall(site.folder)
+    path = min(site.folder.rglob("thread-0"), key=lambda path: len(path.parts))
+    ring = path.read_bytes()
+    header = bytearray(ring[:RING_HEADER_SIZE])
+    for field in RING_SECTION_OFFSETS:
+        struct.pack_into("<I", header, field, struct.unpack_from("<I", ring, field)[0] + RING_HEADER_SIZE)
+    struct.pack_into("<I", header, RING_FILE_SIZE, RING_HEADER_SIZE)
+    struct.pack_into("<I", header, RING_HAS_NEXT, 1)
+    path.unlink()
+    path.write_bytes(header + ring)
+    outcome = site.cutriage("log", path.parent)
+    assert outcome.status == 2 and "is damaged" in outcome.stderr
