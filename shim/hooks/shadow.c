@@ -28,7 +28,7 @@ static void *allocate(size_t size)
             return chunk->words + start;
     }
     /* If two threads come here at once, the rest of one's chunk is never touched. */
-    chunk = words <= CHUNK_WORDS ? map_private(sizeof *chunk) : NULL;
+    chunk = words <= CHUNK_WORDS ? map_for_good(sizeof *chunk) : NULL;
     if (!chunk)
         return NULL;
     chunk->used = words;

@@ -90,7 +90,7 @@ static struct process *lock_ledger(void)
     struct process *process = this_thread.process;
     lock_take(&process->lock);
     if (!process->ledger)
-        __atomic_store_n(&process->ledger, map_private(sizeof *process->ledger), __ATOMIC_RELEASE);
+        __atomic_store_n(&process->ledger, map_for_good(sizeof *process->ledger), __ATOMIC_RELEASE);
     if (process->ledger)
         return process;
     lock_release(&process->lock);

@@ -73,6 +73,19 @@ void *map_private(size_t size)
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* In a job under LeakSanitizer, which looks for pointers in no mapping that it was not told of. It would take
+ * our blocks for leaks, and change the job's exit status. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak, visibility("default"))) void __lsan_register_root_region(const void *start, size_t size);
+
+void *map_for_good(size_t size)
+{
+    void *mapping = map_private(size);
+    if (mapping && __lsan_register_root_region)
+        __lsan_register_root_region(mapping, size);
+    return mapping;
+}
+
 struct section section_add(uint32_t *file_size, uint32_t capacity, size_t item_size)
 {
     struct section section = {.offset = *file_size, .capacity = capacity};

@@ -59,7 +59,7 @@ static void lay_out(struct process_header *header)
 
 static struct process *create(void)
 {
-    struct process *process = map_private(sizeof *process);
+    struct process *process = map_for_good(sizeof *process);
     if (!process)
         return NULL;
     settings_read();

@@ -132,3 +132,40 @@ def test_a_job_built_with_address_sanitizer_starts(site):
     (site.folder / "job.c").write_text("int main(void) { return 7; }")
     assert site.run(["cc", "-fsanitize=address", "job.c", "-o", "job"]).status == 0
     assert site.run(supervised(["./job"]), ASAN_OPTIONS="detect_leaks=0").status == 7
+
+
+LEAKLESS_DRIVER = """
+int cuMemAlloc_v2(unsigned long *address, unsigned long size) { *address = 1 << 20; return 0; }
+int cuModuleGetFunction(unsigned long *kernel, void *module, const char *name) { *kernel = 8; return 0; }
+"""
+LEAKLESS_JOB = """
+#include <pthread.h>
+int cuMemAlloc_v2(unsigned long *, unsigned long), cuModuleGetFunction(unsigned long *, void *, const char *);
+static void *work(void *unused)
+{
+    unsigned long made;
+    cuMemAlloc_v2(&made, 64);
+    cuModuleGetFunction(&made, 0, "kernel");
+    return 0;
+}
+int main(void)
+{
+    pthread_t thread;
+    return pthread_create(&thread, 0, work, 0) || pthread_join(thread, 0);
+}
+"""
+
+
+def test_a_job_that_checks_for_leaks_finds_none_of_ours(site):
+    (site.folder / "driver.c").write_text(LEAKLESS_DRIVER)
+    (site.folder / "job.c").write_text(LEAKLESS_JOB)
+    build = (
+        "cc -shared -fPIC driver.c -Wl,-soname,libcuda.so.1 -o libcuda.so.1 && "
+        "cc -fsanitize=address -pthread job.c libcuda.so.1 -o job"
+    )
+    assert site.run(["sh", "-c", build]).status == 0
+    if site.run(["./job"], LD_LIBRARY_PATH=str(site.folder)).status != 0:
+        pytest.skip("LeakSanitizer needs ptrace")
+    outcome = site.run(supervised(["./job"]), LD_LIBRARY_PATH=str(site.folder))
+    assert (outcome.status, outcome.stderr) == (0, "")
+    assert site.calls("cuMemAlloc_v2")
