@@ -5,6 +5,7 @@
 #include "shim/bind/libraries.h"
 #include "shim/bind/route.h"
 #include "shim/failure/failure.h"
+#include "shim/failure/left_over.h"
 #include "shim/failure/observations.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
@@ -175,6 +176,7 @@ static __attribute__((noinline)) int32_t call_with_modes(const struct site *site
 static __attribute__((noinline)) void log_failure_late(struct event *event)
 {
     struct status status = status_decode(event->site->library_id, event->status);
+    left_over_note(event->site, event->status);
     if (function_loudness(event->site->function, status) == LOUDNESS_NONE)
         return;
     if (!ring_is_attached() && !ring_attach()) {

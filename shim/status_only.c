@@ -5,6 +5,7 @@
 
 #include "shim/bind/route.h"
 #include "shim/failure/failure.h"
+#include "shim/failure/left_over.h"
 #include "shim/nesting.h"
 #include "shim/recorder/ring.h"
 
@@ -79,6 +80,7 @@ static enum nesting find_nesting(const uint64_t *frame)
 static int32_t handle_failure(const struct site *site, const uint64_t *frame, int32_t value)
 {
     struct status status = status_decode(site->library_id, value);
+    left_over_note(site, value);
     if (function_loudness(site->function, status) == LOUDNESS_NONE)
         return value;
     enum nesting nesting = find_nesting(frame);

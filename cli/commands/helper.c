@@ -115,6 +115,8 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
     kernel_driver_probe(&facts);
     if (fact_value(&incident->facts, FACT_DRIVER_LOADED) == 0)
         installation_probe_driver(&facts);
+    if (fact_text(&incident->facts, FACT_SOUGHT))
+        installation_probe_sought(&facts, fact_text(&incident->facts, FACT_SOUGHT));
     if (job_is_waiting)
         host_pointers_probe(&facts, incident, &job_memory);
     if (!job_is_waiting)

@@ -106,12 +106,6 @@ static void make_log_folder_absolute(void)
     free(folder);
 }
 
-static bool was_told_to_stop(int wait_status)
-{
-    int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - 128;
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
-}
-
 static void replay_first_incident(const struct ended_job *job)
 {
     char buffer[ERROR_SIZE];
@@ -146,7 +140,7 @@ static int run(int count, char **arguments)
     if (launch_and_wait(job.command, &job.wait_status)) {
         runs_collect(&job.runs);
         stderr_timeout_begin(replay_time_limit(NULL));
-        replays &= !was_told_to_stop(job.wait_status);
+        replays &= !job_was_told_to_stop(&job);
         /* The JSON report is the last line, and has the verdict as the replay left it. */
         if (replays && job.as_json)
             replay_first_incident(&job);

@@ -61,7 +61,10 @@ static void put_call(FILE *out, const struct incident *incident, const struct ve
     const char *label = "call";
     char buffer[DESCRIPTION_SIZE];
     struct text text = TEXT_OVER(buffer);
-    describe_status(&text, call);
+    if (fact_text(&incident->facts, FACT_SOUGHT))
+        text_printf(&text, "%s did not load", call->shape->soname);
+    else
+        describe_status(&text, call);
     text_printf(&text, "   pid %d", identity->pid);
     if (identity->rank >= 0)
         text_printf(&text, ", rank %d on %s", identity->rank, identity->host);

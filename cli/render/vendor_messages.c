@@ -27,7 +27,7 @@ void screen_vendor_messages(FILE *out, const struct incident *incident)
     for (const struct note *note = messages.items; note < messages.items + messages.count; note++) {
         if (text_starts_with(note->text, repetition))
             continue;
-        const char *speaker = strcmp(note->id, "cudnn") == 0 ? "cuDNN" : "the driver";
+        const char *speaker = strcmp(note->id, "cudnn") == 0 ? "cuDNN" : "the driver's log";
         const char *more = strlen(note->text) > SHOWN_LENGTH ? "..." : "";
         screen_row(out, &label, "%s: %.*s%s", speaker, SHOWN_LENGTH, note->text, more);
     }

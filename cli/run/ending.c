@@ -9,23 +9,28 @@
 #include "cli/cli.h"
 #include "cli/render/screen.h"
 #include "probes/machine/installation.h"
+#include "probes/machine/loaded_versions.h"
 #include "record/log/stored.h"
 
 #define PROBE_SECONDS 10
+#define LINE_SIZE 512
 
-/* Loading a broken library may crash or hang. */
-static void probe_apart(int file, const struct log *log)
+/* Loading a broken library may crash, hang or print, so a child does it and writes its text to `file`. */
+static void probe_apart(void (*probe)(struct text *, const struct log *), const struct log *log, int file)
 {
     pid_t child = fork();
     if (child == 0) {
-        char buffer[256];
-        struct text facts = TEXT_OVER(buffer);
+        char buffer[LINE_SIZE];
+        struct text found = TEXT_OVER(buffer);
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
         signal(SIGALRM, SIG_DFL);
         alarm(PROBE_SECONDS);
-        installation_probe_cudnn(&facts, log);
+        int nowhere = open("/dev/null", O_WRONLY);
+        dup2(nowhere, STDOUT_FILENO);
+        dup2(nowhere, STDERR_FILENO);
+        probe(&found, log);
         _exit(dprintf(file, "%s", buffer) < 0);
     }
     if (child > 0)
@@ -44,7 +49,7 @@ void ending_record(const char *process_folder, int signal)
     text_add(&text, FACTS_HEADER);
     fact_add(&text, FACT_SIGNAL, signal);
     if (file >= 0 && dprintf(file, "%s", buffer) > 0 && signal == SIGABRT)
-        probe_apart(file, &log);
+        probe_apart(installation_probe_cudnn, &log, file);
     if (file >= 0)
         close(file);
     free(path);
@@ -78,4 +83,33 @@ void ending_print_lead(FILE *out, const char *process_folder)
     }
     facts_free(&facts);
     free(stored);
+}
+
+static void probe_versions(struct text *line, const struct log *log)
+{
+    char answer[LINE_SIZE] = "";
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        return;
+    probe_apart(loaded_versions_probe, log, ends[1]);
+    if (read(ends[0], answer, sizeof answer - 1) > 0)
+        text_add(line, answer);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+void ending_print_versions(FILE *out, const char *process_folder, bool may_probe)
+{
+    char buffer[LINE_SIZE];
+    struct text line = TEXT_OVER(buffer);
+    struct log log;
+    if (!log_open(&log, process_folder, LOG_SUMMARY, &line))
+        return;
+    if (may_probe)
+        probe_versions(&line, &log);
+    if (!line.length)
+        loaded_versions_list(&line, &log);
+    if (line.length)
+        screen_line(out, "versions", "%s", buffer);
+    log_close(&log);
 }

@@ -2,6 +2,7 @@
 #ifndef CLI_RUN_ENDING_H
 #define CLI_RUN_ENDING_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Stores the signal, and after an abort, which part of cuDNN cannot be loaded. */
@@ -9,5 +10,8 @@ void ending_record(const char *process_folder, int signal);
 
 /* cuDNN also aborts in calls that are too small to be logged, which leave no incident. */
 void ending_print_lead(FILE *out, const char *process_folder);
+
+/* The GPU and the libraries' versions. Probing finds more than the log has, and takes a moment. */
+void ending_print_versions(FILE *out, const char *process_folder, bool may_probe);
 
 #endif

@@ -28,6 +28,13 @@ static const char *signal_name(int number)
     return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "a signal";
 }
 
+bool job_was_told_to_stop(const struct ended_job *job)
+{
+    /* A shell in between passes a signal on as 128 more. */
+    int signal = WIFSIGNALED(job->wait_status) ? WTERMSIG(job->wait_status) : WEXITSTATUS(job->wait_status) - 128;
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+}
+
 static bool is_repeat(const struct logged_call *call)
 {
     return call->record.status == call[-1].record.status &&
@@ -60,7 +67,40 @@ static void print_last_calls(const char *folder)
     log_close(&log);
 }
 
-static void print_ending(const struct ended_job *job, const struct findings *findings)
+/* Some errors are too routine to be incidents, and are only in the journal. */
+static bool any_call_failed(const struct sources *own)
+{
+    bool failed = false;
+    for (size_t i = 0; i < own->count && !failed; i++) {
+        char ignored[8];
+        struct text error = TEXT_OVER(ignored);
+        struct log log;
+        if (!log_open(&log, own->items[i].folder, LOG_SUMMARY, &error))
+            continue;
+        failed = log.header.journal.used != 0;
+        log_close(&log);
+    }
+    return failed;
+}
+
+static void describe_calls(struct text *text, const struct findings *findings, const struct sources *own)
+{
+    unsigned long long calls = findings->calls;
+    if (!findings->process_count)
+        text_add(text, "; no CUDA call was seen: it made none, or could not be watched");
+    else if (findings->count || findings->unsaved_count)
+        return;
+    else if (findings->recovered_count)
+        text_printf(text,
+                    "; of the %llu GPU calls that were seen, the job recovered from each that failed (report --all shows them)",
+                    calls);
+    else if (any_call_failed(own))
+        text_printf(text, "; of the %llu GPU calls that were seen, some gave errors that are usually harmless (log --failed shows them)", calls);
+    else
+        text_printf(text, "; there was no failure in any of the %llu GPU calls that were seen", calls);
+}
+
+static void print_ending(const struct ended_job *job, const struct findings *findings, const struct sources *own)
 {
     char buffer[320];
     struct text text = TEXT_OVER(buffer);
@@ -69,16 +109,7 @@ static void print_ending(const struct ended_job *job, const struct findings *fin
                     WTERMSIG(job->wait_status));
     else
         text_printf(&text, "the job exited with status %d", WEXITSTATUS(job->wait_status));
-    if (!findings->process_count)
-        text_add(&text,
-                 "; no CUDA call was seen: it made none, found no driver to call, or could not be watched");
-    else if (!findings->count && !findings->unsaved_count)
-        text_printf(
-            &text,
-            findings->recovered_count
-                ? "; of the %llu GPU calls that were seen, the job recovered from each that failed (report --all shows them)"
-                : "; there was no failure in any of the %llu GPU calls that were seen",
-            (unsigned long long)findings->calls);
+    describe_calls(&text, findings, own);
     print_line(stderr, "cutriage: %s", buffer);
 }
 
@@ -122,15 +153,18 @@ static void print_first(const struct finding_entry *first)
 }
 
 static void print_failure(const struct ended_job *job, const struct findings *findings,
-                          const struct source *last)
+                          const struct sources *own, size_t last_place)
 {
-    print_ending(job, findings);
-    if (!last)
+    print_ending(job, findings, own);
+    if (!own->count)
         return;
+    const struct source *last = &own->items[last_place];
     if (findings->count)
         print_first(&findings->entries[0]);
     print_last_calls(last->folder);
     ending_print_lead(stderr, last->folder);
+    if (!findings->count)
+        ending_print_versions(stderr, last->folder, !job_was_told_to_stop(job));
     screen_caveats(stderr, &findings->caveats);
 
     char *root = must(strdup(last->folder));
@@ -156,7 +190,7 @@ void summary_print(const struct ended_job *job)
         if (!failed && !job->as_json)
             print_recoveries(&findings);
         if (failed && !job->as_json)
-            print_failure(job, &findings, own.count ? &own.items[last] : NULL);
+            print_failure(job, &findings, &own, last);
         bool has_dump = job->core_dumps && !job->as_json && coredump_tell(stderr, job->core_dumps);
         bool has_cause = findings.count && digest_is_in_last_chain(&findings.entries[0].digest);
         if (failed && !job->as_json && !has_dump && has_cause && *findings.entries[0].next_command)

@@ -17,6 +17,9 @@ struct ended_job {
     bool quiet, as_json;
 };
 
+/* Whoever ended it so does not want to wait for more. */
+bool job_was_told_to_stop(const struct ended_job *job);
+
 void summary_print(const struct ended_job *job);
 
 #endif

@@ -30,6 +30,22 @@ void installation_probe_driver(struct text *facts)
     fact_add(facts, FACT_DRIVER_FINDABLE, dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != NULL);
 }
 
+void installation_probe_sought(struct text *facts, const char *sought)
+{
+    /* A path may be relative to a folder that the job has left, and a search path may be the job's own. So
+     * success here proves nothing, and only a plain name is tried. */
+    if (strchr(sought, '/') || dlopen(sought, RTLD_LAZY | RTLD_LOCAL))
+        return;
+    fact_add_text(facts, FACT_SOUGHT_ERROR, dlerror());
+    enum library_kind kind = library_identify(sought).kind;
+    for (size_t i = library_release_count(kind); i-- > 0;) {
+        if (dlopen(library_soname(kind, i), RTLD_LAZY | RTLD_LOCAL)) {
+            fact_add_text(facts, FACT_SOUGHT_OTHER, library_soname(kind, i));
+            return;
+        }
+    }
+}
+
 static const struct library_entry *find_dispatcher(const struct log *log)
 {
     for (const struct library_entry *entry = log->libraries; entry < log->libraries + log->library_count;

@@ -11,4 +11,7 @@ void installation_probe_driver(struct text *facts);
 /* Which of cuDNN's parts, or of the libraries that those need, cannot be loaded. */
 void installation_probe_cudnn(struct text *facts, const struct log *log);
 
+/* Why a library that the job asked for does not load, and which other release of it does. */
+void installation_probe_sought(struct text *facts, const char *sought);
+
 #endif

@@ -41,6 +41,9 @@ HIDDEN int32_t shim_dispatch_light(uint32_t gate, const uint64_t *frame);
 /* After the light gate's own call has failed. The frame's first argument is the site. */
 HIDDEN int32_t shim_light_failure(uint32_t status, const uint64_t *frame);
 HIDDEN void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_function **next);
+typedef void *dlopen_function(const char *path, int flags);
+/* Returns where the stub jumps to. */
+HIDDEN dlopen_function *shim_dlopen(const char *path, int flags);
 HIDDEN extern dlsym_function *next_dlsym, *next_versioned_dlsym;
 
 #endif

@@ -1,9 +1,11 @@
 #include "shim/bind/loader.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
 #include "shim/arch/arch.h"
 #include "shim/bind/exports.h"
+#include "shim/failure/sought.h"
 #include "shim/host/fork.h"
 #include "shim/host/glibc.h"
 
@@ -47,6 +49,18 @@ void *loader_lookup(void *handle, const char *name, const char *version)
     if (!address)
         (void)dlerror();
     return address;
+}
+
+dlopen_function *shim_dlopen(const char *path, int flags)
+{
+    static dlopen_function *_Atomic next_dlopen;
+    int saved_errno = errno;
+    if (!next_dlopen)
+        next_dlopen = loader_lookup(RTLD_NEXT, "dlopen", NULL);
+    if (libc_is_glibc())
+        sought_note(path, flags);
+    errno = saved_errno;
+    return next_dlopen;
 }
 
 struct visit {

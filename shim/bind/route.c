@@ -7,6 +7,7 @@
 #include "shim/bind/loader.h"
 #include "shim/bind/missing.h"
 #include "shim/bind/scope.h"
+#include "shim/failure/sought.h"
 #include "shim/host/fork.h"
 #include "shim/host/glibc.h"
 
@@ -139,6 +140,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
         next_dlclose = loader_lookup(RTLD_NEXT, "dlclose", NULL);
     if (!libc_is_glibc())
         return next_dlclose(handle);
+    sought_review();
     struct fork_page *page = fork_page_open();
     lock_take(&page->bind_lock);
     page->closing++;

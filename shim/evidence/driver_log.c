@@ -67,7 +67,7 @@ static bool ends_routine_call(const char *text, int own_status)
 void driver_log_quote(struct text *facts, char *log, const struct driver_log_filter *filter)
 {
     char *kept[LINES_HELD]; /* a ring */
-    int count = 0, start_of_call = 0;
+    int count = 0, start_of_call = 0, start_of_last_call = 0;
     struct line line;
     for (char *text; (text = strsep(&log, "\n"));) {
         if (!parse_line(text, &line) || line.thread != filter->thread || !is_recent(&line, filter->since))
@@ -77,9 +77,13 @@ void driver_log_quote(struct text *facts, char *log, const struct driver_log_fil
             continue;
         if (ends_routine_call(line.text, filter->status))
             count = start_of_call;
+        else
+            start_of_last_call = start_of_call;
         start_of_call = count;
     }
-    int first = count > LINES_QUOTED ? count - LINES_QUOTED : 0;
+    int first = filter->last_call_only ? start_of_last_call : 0;
+    if (count - first > LINES_QUOTED)
+        first = count - LINES_QUOTED;
     for (int i = first; i < count; i++) {
         char *text = kept[i % LINES_HELD];
         text[strnlen(text, QUOTED_LENGTH)] = '\0';

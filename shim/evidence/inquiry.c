@@ -14,8 +14,9 @@
 #include "shim/thread.h"
 
 #define STACK_SIZE (2 << 20)
-/* A small call is logged only once it has failed, so its time is a little late. */
-#define LOG_SLACK (50 * MILLISECOND)
+/* The driver's log counts milliseconds. A small call is logged only once it has failed, so its time is late. */
+#define LOG_SLACK (2 * MILLISECOND)
+#define LATE_LOG_SLACK (50 * MILLISECOND)
 #define CLEAN_UP_TIME (200 * MILLISECOND)
 
 struct inquiry {
@@ -124,16 +125,19 @@ struct inquiry *inquiry_start(struct process *process, const struct event *event
     return inquiry;
 }
 
-void inquiry_quote_log(struct inquiry *inquiry, uint64_t tick, int cuda_code)
+void inquiry_quote_log(struct inquiry *inquiry, const struct function *function, uint64_t tick, int cuda_code)
 {
     struct anchor start = inquiry->process->file->identity.start;
     uint64_t now = tick_now();
     double nanoseconds_per_tick = (double)(clock_now() - start.nanoseconds) / (double)(now - start.tick);
     int64_t age = now > tick ? (int64_t)((double)(now - tick) * nanoseconds_per_tick) : 0;
-    inquiry->queries.log_filter =
-        (struct driver_log_filter){.thread = (uint64_t)pthread_self(),
-                                   .since = clock_read(CLOCK_REALTIME) - age - LOG_SLACK,
-                                   .status = cuda_code};
+    age += function_logs_success(function) ? LOG_SLACK : LATE_LOG_SLACK;
+    inquiry->queries.log_filter = (struct driver_log_filter){
+        .thread = (uint64_t)pthread_self(),
+        .since = clock_read(CLOCK_REALTIME) - age,
+        .status = cuda_code,
+        .last_call_only = function->library == LIBRARY_DRIVER,
+    };
 }
 
 /* The one query that only the job's thread can make, where nothing could end a hang. So the other thread

@@ -5,6 +5,7 @@
 
 #include "record/clock.h"
 #include "shim/failure/failure.h"
+#include "shim/failure/sought.h"
 #include "shim/host/glibc.h"
 #include "shim/host/guard.h"
 #include "shim/host/settings.h"
@@ -35,6 +36,8 @@ void exit_end_note(int status)
 static void after_other_handlers(int status, void *unused)
 {
     (void)unused;
+    if (status & 0xff)
+        sought_report();
     exit_end_note(status);
 }
 

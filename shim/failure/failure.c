@@ -27,6 +27,7 @@
 void failure_note_inner(const struct site *site, int32_t value)
 {
     struct status status = status_decode(site->library_id, value);
+    left_over_note(site, value);
     if (function_loudness(site->function, status) == LOUDNESS_NONE)
         return;
     if (site->library_id.kind == LIBRARY_DRIVER && status.meaning == MEANING_NO_START)
@@ -75,7 +76,9 @@ static void print_one_line(const struct failure *failure, const char *folder, co
 {
     struct text line = TEXT_OVER(this_thread.slot->line);
     const char *name = failure->event->site->function->name;
-    if (failure->is_unbound)
+    if (!function_find(name))
+        text_printf(&line, "cutriage: %s could not be loaded; %s", failure->event->site->soname, why);
+    else if (failure->is_unbound)
         text_printf(&line, "cutriage: %s is needed, but no loaded library has it; %s", name, why);
     else if (failure->findings)
         text_printf(&line, "cutriage: %s succeeded, but its numbers failed the check; %s", name, why);
@@ -114,7 +117,7 @@ static bool investigate(struct process *process, struct failure *failure, struct
     if (may_query && !failure->is_unbound && capture_hold_off(process, failure->deadline) == 0)
         inquiry = inquiry_start(process, failure->event, failure->call, saved->addresses);
     if (inquiry) {
-        inquiry_quote_log(inquiry, failure->record.tick, failure->status.cuda_code);
+        inquiry_quote_log(inquiry, failure->event->site->function, failure->record.tick, failure->status.cuda_code);
         int64_t budget = time_left(failure->deadline);
         enum meaning health =
             inquiry_gather(inquiry, saved->folder, failure->loud, clock_now() + budget * 2 / 5);
@@ -234,7 +237,8 @@ static void handle(const struct event *event, struct record *record, struct fail
     if (failure->is_probe)
         journal_flags |= JOURNAL_PROBE;
     journal_add(process, record, slot->line, failure->seq, journal_flags);
-    if (left_over_find(failure))
+    failure->is_of_unseen_origin = left_over_has_unseen_origin(failure);
+    if (left_over_find(failure) || failure->is_of_unseen_origin)
         failure->loud = true;
     else if (internal || loudness == LOUDNESS_JOURNAL)
         return;
@@ -245,6 +249,7 @@ void failure_handle(const struct event *event, struct record *record)
 {
     struct status status = status_decode(event->site->library_id, event->status);
     enum loudness loudness = function_loudness(event->site->function, status);
+    left_over_note(event->site, event->status);
     if (loudness == LOUDNESS_NONE)
         return;
     struct guard guard;

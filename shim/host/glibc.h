@@ -1,7 +1,7 @@
 /* A job's child may be linked with another libc, such as musl, and still inherit the preload. Its loader
  * refuses to start the program if we import a name that it lacks, so the Makefile includes this in every
  * source of the library. That loader ignores hidden symbol versions, so no hook is ever reached there: only
- * constructors, dlsym and dlclose run, and they do nothing. */
+ * constructors, dlsym, dlopen and dlclose run, and they do nothing. */
 #ifndef SHIM_HOST_GLIBC_H
 #define SHIM_HOST_GLIBC_H
 

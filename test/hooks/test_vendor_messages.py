@@ -32,7 +32,7 @@ def run_steps(site, line, flags="", **variables):
 @pytest.mark.parametrize("zone", ["UTC0", "NPT-5:45"])
 def test_the_drivers_lines_of_the_failing_call_are_quoted(site, zone):
     outcome = run_steps(site, "start driver-copy=4", "--fail cuMemcpyHtoDAsync:INVALID_VALUE", TZ=zone)
-    speaker, text = said(site.incidents()[0])[-1]
+    ((speaker, text),) = said(site.incidents()[0])
     assert (speaker, "cuMemcpyHtoDAsync" in text) == ("driver", True)
     assert "it said" not in outcome.stderr
 

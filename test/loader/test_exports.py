@@ -8,7 +8,7 @@ import pytest
 from loader.compare import SHIMS
 
 # The loader's own functions that the shim stands in for.
-LOADER_FUNCTIONS = {"dlsym", "dlclose", "__gmon_start__"}
+LOADER_FUNCTIONS = {"dlsym", "dlopen", "dlclose", "__gmon_start__"}
 # Separate libraries before glibc 2.34.
 GLIBC = {"libc.so.6", "libdl.so.2"}
 # Those that glibc 2.17 has outside libpthread, and that are sound there without it.

@@ -166,6 +166,26 @@ frame_forward:
     dlsym_stub cutriage_stub_dlsym, next_versioned_dlsym
     .symver cutriage_stub_dlsym, dlsym@GLIBC_FIRST_NODE
 
+/* glibc takes the RUNPATH and $ORIGIN from the return address too. */
+    .p2align 4
+    .globl dlopen
+    .type dlopen, @function
+dlopen:
+    .cfi_startproc
+    endbr64
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    mov %rdi, (%rsp)
+    mov %rsi, 8(%rsp)
+    call shim_dlopen
+    mov (%rsp), %rdi
+    mov 8(%rsp), %rsi
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+    jmp *%rax
+    .cfi_endproc
+    .size dlopen, . - dlopen
+
 .macro stub gate, entry
     endbr64
     mov $\gate, %r11d

@@ -3,6 +3,7 @@
 #include "test/scenarios/steps/steps.h"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -198,6 +199,18 @@ static void forbid_processes(int kills)
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
 }
 
+/* Tries each name of a list with colons, as frameworks try each version. */
+static void seek_libraries(int unused)
+{
+    (void)unused;
+    for (char *names = getenv("SOUGHT"), *name; (name = strsep(&names, ":"));) {
+        void *library = dlopen(name, RTLD_LAZY);
+        puts(library ? "loaded" : dlerror());
+        if (library)
+            dlclose(library);
+    }
+}
+
 static void abort_at_exit(int unused)
 {
     (void)unused;
@@ -247,6 +260,7 @@ const struct step host_steps[] = {
     {"fail-deeper", fail_deeper},
     {"call-during-wait", call_during_wait},
     {"forbid-processes", forbid_processes},
+    {"seek", seek_libraries},
     {"abort-at-exit", abort_at_exit},
     {"abort-in-destructor", abort_in_destructor},
     {"kept-from-children", say_pages_kept_from_children},
