@@ -50,7 +50,7 @@ struct thread {
     struct launch_sizes configured_sizes;
     uint64_t releasing;
     uint64_t created_context; /* the current one, if cuCtxCreate made it; 0 for a primary one */
-    int32_t runtime_error; /* the latest that a runtime call was seen to return, however routine */
+    int32_t runtime_error;    /* the latest that a runtime call was seen to return, however routine */
     struct last_error last_error;
     struct inner_failure inner[INNER_FAILURES]; /* the latest, in a ring */
 };

@@ -54,9 +54,10 @@ static void apply_rules(const struct triage *triage)
                 "asked how to do this computation, %s returned success but offered no %s",
                 library_title(triage->library), triage->library == LIBRARY_CUDNN ? "engine" : "algorithm");
     if (fact_value(triage->facts, FACT_UNSEEN_ORIGIN) == 1)
-        BECAUSE(triage, "unseen-origin",
-                "%s only hands over the error of an earlier call on this thread, which cutriage did not see fail",
-                triage->call->shape->api);
+        BECAUSE(
+            triage, "unseen-origin",
+            "%s only hands over the error of an earlier call on this thread, which cutriage did not see fail",
+            triage->call->shape->api);
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (rules[i](triage))
             return;

@@ -31,7 +31,8 @@ static const char *signal_name(int number)
 bool job_was_told_to_stop(const struct ended_job *job)
 {
     /* A shell in between passes a signal on as 128 more. */
-    int signal = WIFSIGNALED(job->wait_status) ? WTERMSIG(job->wait_status) : WEXITSTATUS(job->wait_status) - 128;
+    int signal =
+        WIFSIGNALED(job->wait_status) ? WTERMSIG(job->wait_status) : WEXITSTATUS(job->wait_status) - 128;
     return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
 }
 
@@ -91,16 +92,21 @@ static void describe_calls(struct text *text, const struct findings *findings, c
     else if (findings->count || findings->unsaved_count)
         return;
     else if (findings->recovered_count)
-        text_printf(text,
-                    "; of the %llu GPU calls that were seen, the job recovered from each that failed (report --all shows them)",
-                    calls);
+        text_printf(
+            text,
+            "; of the %llu GPU calls that were seen, the job recovered from each that failed (report --all shows them)",
+            calls);
     else if (any_call_failed(own))
-        text_printf(text, "; of the %llu GPU calls that were seen, some gave errors that are usually harmless (log --failed shows them)", calls);
+        text_printf(
+            text,
+            "; of the %llu GPU calls that were seen, some gave errors that are usually harmless (log --failed shows them)",
+            calls);
     else
         text_printf(text, "; there was no failure in any of the %llu GPU calls that were seen", calls);
 }
 
-static void print_ending(const struct ended_job *job, const struct findings *findings, const struct sources *own)
+static void print_ending(const struct ended_job *job, const struct findings *findings,
+                         const struct sources *own)
 {
     char buffer[320];
     struct text text = TEXT_OVER(buffer);

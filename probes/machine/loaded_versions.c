@@ -47,7 +47,8 @@ static bool add_asked_version(struct text *line, const struct library_entry *ent
 
 static void add_libraries(struct text *line, const struct log *log, bool may_ask)
 {
-    for (const struct library_entry *entry = log->libraries; entry < log->libraries + log->library_count; entry++) {
+    for (const struct library_entry *entry = log->libraries; entry < log->libraries + log->library_count;
+         entry++) {
         struct library_id id = library_identify(entry->soname);
         /* cuBLASLt comes with cuBLAS. */
         if (id.sublibrary || id.kind == LIBRARY_OTHER || id.kind == LIBRARY_CUBLASLT || !entry->version[0])

@@ -14,7 +14,8 @@
 #include "shim/thread.h"
 
 #define STACK_SIZE (2 << 20)
-/* The driver's log counts milliseconds. A small call is logged only once it has failed, so its time is late. */
+/* The driver's log counts milliseconds. A small call is logged only once it has failed, so its time is late.
+ */
 #define LOG_SLACK (2 * MILLISECOND)
 #define LATE_LOG_SLACK (50 * MILLISECOND)
 #define CLEAN_UP_TIME (200 * MILLISECOND)
@@ -133,7 +134,7 @@ void inquiry_quote_log(struct inquiry *inquiry, const struct function *function,
     int64_t age = now > tick ? (int64_t)((double)(now - tick) * nanoseconds_per_tick) : 0;
     age += function_logs_success(function) ? LOG_SLACK : LATE_LOG_SLACK;
     inquiry->queries.log_filter = (struct driver_log_filter){
-        .thread = (uint64_t)pthread_self(),
+        .thread = (uint64_t)threads_find()->self(),
         .since = clock_read(CLOCK_REALTIME) - age,
         .status = cuda_code,
         .last_call_only = function->library == LIBRARY_DRIVER,

@@ -13,7 +13,8 @@ struct inquiry *inquiry_start(struct process *process, const struct event *event
                               const uint64_t *addresses);
 
 /* Has the next one quote what the driver logged for this thread from about `tick` on. */
-void inquiry_quote_log(struct inquiry *inquiry, const struct function *function, uint64_t tick, int cuda_code);
+void inquiry_quote_log(struct inquiry *inquiry, const struct function *function, uint64_t tick,
+                       int cuda_code);
 
 /* Appends facts to the incident: if `thorough`, also about the operands, and after waiting a while for the
  * call's stream. Returns MEANING_SUCCESS for a context that was seen healthy, MEANING_STICKY for a dead one.

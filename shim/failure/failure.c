@@ -117,7 +117,8 @@ static bool investigate(struct process *process, struct failure *failure, struct
     if (may_query && !failure->is_unbound && capture_hold_off(process, failure->deadline) == 0)
         inquiry = inquiry_start(process, failure->event, failure->call, saved->addresses);
     if (inquiry) {
-        inquiry_quote_log(inquiry, failure->event->site->function, failure->record.tick, failure->status.cuda_code);
+        inquiry_quote_log(inquiry, failure->event->site->function, failure->record.tick,
+                          failure->status.cuda_code);
         int64_t budget = time_left(failure->deadline);
         enum meaning health =
             inquiry_gather(inquiry, saved->folder, failure->loud, clock_now() + budget * 2 / 5);

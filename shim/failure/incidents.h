@@ -22,7 +22,7 @@ struct failure {
     const char *findings;
     uint64_t key;
     bool is_unbound; /* the loader may be at work, so the driver must not be asked: see failure_of_binding */
-    bool is_of_unseen_origin; /* a check returned an error that no call was seen to fail with */
+    bool is_of_unseen_origin;  /* a check returned an error that no call was seen to fail with */
     bool found_nothing;        /* it succeeded: see failure_of_search */
     bool is_probe;             /* jobs make such calls to find out what is there: see routine.c */
     bool lacks_context;        /* the driver said that the thread has none */

@@ -22,8 +22,8 @@ void left_over_note(const struct site *site, int32_t value)
 {
     const struct function *function = site->function;
     /* These leave the last error as it is. */
-    if (function->library != LIBRARY_CUDART || function->class == CLASS_OBSERVER || function->class == CLASS_BOOKKEEPING ||
-        value == CODE_NOT_READY)
+    if (function->library != LIBRARY_CUDART || function->class == CLASS_OBSERVER ||
+        function->class == CLASS_BOOKKEEPING || value == CODE_NOT_READY)
         return;
     this_thread.runtime_error = value;
 }

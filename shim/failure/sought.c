@@ -63,7 +63,8 @@ static struct sought *entry_for(const char *path)
     uint64_t stem = stem_of(path);
     for (struct sought *entry = sought; entry < sought + SOUGHT_MAX; entry++) {
         uint64_t found = 0;
-        if (__atomic_compare_exchange_n(&entry->stem, &found, stem, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        if (__atomic_compare_exchange_n(&entry->stem, &found, stem, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
             text_copy(entry->path, sizeof entry->path, strlen(path) < PATH_KEPT ? path : file_name(path));
             return entry;
         }
@@ -119,7 +120,8 @@ static bool is_gpu_work(const struct process_header *file, const struct record *
 {
     if (record->shape & SHAPE_SPILLED)
         return true;
-    const struct shape_entry *shape = (const struct shape_entry *)section_items(file, &file->shapes) + record->shape;
+    const struct shape_entry *shape =
+        (const struct shape_entry *)section_items(file, &file->shapes) + record->shape;
     const char *line = (const char *)section_items(file, &file->lines) + shape->offset;
     char buffer[128];
     struct text name = TEXT_OVER(buffer);
@@ -130,7 +132,8 @@ static bool is_gpu_work(const struct process_header *file, const struct record *
 
 static bool worked_since(const struct process *process, uint64_t tick)
 {
-    for (const struct slot *slot = __atomic_load_n(&process->slots, __ATOMIC_ACQUIRE); slot; slot = slot->next) {
+    for (const struct slot *slot = __atomic_load_n(&process->slots, __ATOMIC_ACQUIRE); slot;
+         slot = slot->next) {
         const struct record *ring = ((const struct thread_file *)slot->file)->ring;
         uint64_t used = __atomic_load_n(&slot->file->ring.used, __ATOMIC_ACQUIRE);
         for (uint64_t age = 1; age <= used && age <= RING_CAPACITY; age++) {
@@ -149,7 +152,8 @@ static bool may_have_ended_job(const struct sought *entry)
     const struct process *process = process_current();
     if (!is_missing(entry) || entry->pid != getpid())
         return false;
-    return !process || (process->last_incident == entry->incidents_before && !worked_since(process, entry->tick));
+    return !process ||
+           (process->last_incident == entry->incidents_before && !worked_since(process, entry->tick));
 }
 
 /* Without the driver, nothing else matters. Of the others, the job gave up after the last. */

@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #define THREAD_FUNCTIONS(X) \
-    X(create) X(attr_setstacksize) X(detach) X(timedjoin_np) X(key_create) X(setspecific)
+    X(self) X(create) X(attr_setstacksize) X(detach) X(timedjoin_np) X(key_create) X(setspecific)
 
 struct threads {
 #define FIELD(name) typeof(pthread_##name) *name; // NOLINT(bugprone-macro-parentheses)

@@ -21,7 +21,8 @@ def test_a_job_that_gives_up_for_want_of_a_library(steps, site, line):
 
 
 @pytest.mark.parametrize(
-    ("sought", "told"), [("libcusolver.so.99", "does load here"), ("libnvrtc.so.99", "cannot open shared object")]
+    ("sought", "told"),
+    [("libcusolver.so.99", "does load here"), ("libnvrtc.so.99", "cannot open shared object")],
 )
 def test_the_loaders_reason_and_another_release_are_named(steps, site, sought, told):
     (site.folder / "empty.c").write_text("int nothing;")

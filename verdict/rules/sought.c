@@ -9,12 +9,15 @@
 static void cite_search(const struct triage *triage, const char *sought, int64_t age)
 {
     const char *reason = fact_text(triage->facts, FACT_SOUGHT_ERROR);
-    BECAUSE(triage, "library-sought", "the job tried to load %s, and no version of that library ever loaded", sought);
+    BECAUSE(triage, "library-sought", "the job tried to load %s, and no version of that library ever loaded",
+            sought);
     if (reason)
         BECAUSE(triage, "load-error", "the loader tells cutriage: %s", reason);
     if (age > SOON_SECONDS)
         BECAUSE(triage, "failed-later",
-                "the job did no GPU work after that, but failed only %" PRId64 " s later, perhaps for another reason", age);
+                "the job did no GPU work after that, but failed only %" PRId64
+                " s later, perhaps for another reason",
+                age);
     else
         BECAUSE(triage, "failed-soon", "the job did no GPU work after that, and then failed");
 }
@@ -25,9 +28,11 @@ static void advise_library(const struct triage *triage, const char *sought)
     triage->verdict->headline = "a CUDA library that the job asked for could not be loaded";
     if (other) {
         BECAUSE(triage, "other-release", "%s does load here, but it is another release", other);
-        note_add(&triage->verdict->advice, "matching-build", "use a build of the job that is made for %s", other);
+        note_add(&triage->verdict->advice, "matching-build", "use a build of the job that is made for %s",
+                 other);
     }
-    note_add(&triage->verdict->advice, "install-library", "install %s, and put its folder in LD_LIBRARY_PATH", sought);
+    note_add(&triage->verdict->advice, "install-library", "install %s, and put its folder in LD_LIBRARY_PATH",
+             sought);
 }
 
 /* The process exited with a failure, and made no CUDA call that could tell why. */
