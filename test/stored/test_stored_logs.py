@@ -122,4 +122,5 @@ def test_rings_that_share_their_records_are_refused(site):
     path.unlink()
     path.write_bytes(header + ring)
     outcome = site.cutriage("log", path.parent)
-    assert outcome.status == 2 and "is damaged" in outcome.stderr
+    assert outcome.status == 2
+    assert "is damaged" in outcome.stderr
