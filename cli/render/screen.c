@@ -63,6 +63,8 @@ static void put_call(FILE *out, const struct incident *incident, const struct ve
     struct text text = TEXT_OVER(buffer);
     if (fact_text(&incident->facts, FACT_SOUGHT))
         text_printf(&text, "%s did not load", call->shape->soname);
+    else if (fact_text(&incident->facts, FACT_SYMBOL_USER))
+        text_add(&text, "undefined symbol");
     else
         describe_status(&text, call);
     text_printf(&text, "   pid %d", identity->pid);

@@ -18,7 +18,10 @@ MORE_HEADERS = ("cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusparse.h", "c
 STUB_HEADERS = ("crt/host_runtime.h", "crt/device_functions.h")
 # The switches that select a function's other symbols.
 OTHER_NAMES = ("-DCUDA_API_PER_THREAD_DEFAULT_STREAM", "-DNVML_NO_UNVERSIONED_FUNC_DEFS")
-RESULTS = "CUresult|cudaError_t|cublasStatus_t|cudnnStatus_t|nvmlReturn_t|cusolverStatus_t|cusparseStatus_t|cufftResult|ncclResult_t|void"
+RESULTS = (
+    "CUresult|cudaError_t|cublasStatus_t|cudnnStatus_t|nvmlReturn_t|"
+    "cusolverStatus_t|cusparseStatus_t|cufftResult|ncclResult_t|void"
+)
 PARAMETERS = r"\(((?:[^()]|\([^()]*\))*)\)"
 ATTRIBUTE = r'__attribute__ ?\(\((?:"[^"]*"|[^()"]|\((?:"[^"]*"|[^()"])*\))*\)\)'
 PROTOTYPE = re.compile(rf"\b({RESULTS}) ((?:cu|__cuda|nvml|nccl)\w+) ?{PARAMETERS} ?;")
@@ -34,7 +37,13 @@ MEASURE = """
 template <class T> void measure(void (*)(T))
 {
     using namespace std;
-    char kind = is_pointer<T>() ? 'p' : is_floating_point<T>() ? 'f' : is_class<T>() || is_union<T>() ? 's' : 'i';
+    char kind = 'i';
+    if (is_pointer<T>())
+        kind = 'p';
+    else if (is_floating_point<T>())
+        kind = 'f';
+    else if (is_class<T>() || is_union<T>())
+        kind = 's';
     std::printf("%c %zu\\n", kind, sizeof(T));
 }
 """

@@ -1,4 +1,4 @@
-"""A module that the driver will not load, and the functions that have only a status. On the simulated device."""
+"""Modules that do not load, and functions that have only a status. On the simulated device."""
 
 import sys
 
