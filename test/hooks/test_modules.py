@@ -63,8 +63,11 @@ def test_a_job_that_loads_another_form_has_recovered(job, site):
 
 
 @pytest.mark.parametrize(("calls", "is_judged"), [("work ask", True), ("ask work", False)])
-def test_any_other_failure_is_judged_only_if_no_work_follows(job, calls, is_judged):
-    assert ("cuMemGetInfo" in job(calls, "--fail cuMemGetInfo:999").stderr) == is_judged
+def test_any_other_failure_is_judged_only_if_no_work_follows(job, site, calls, is_judged):
+    outcome = job(calls, "--fail cuMemGetInfo:999")
+    (incident,) = site.incidents("--all")
+    assert (incident["call"]["api"], incident["recovered"]) == ("cuMemGetInfo_v2", not is_judged)
+    assert (f": {incident['cause']}, " in outcome.stderr) == is_judged
 
 
 def test_unless_the_context_is_dead(job, site):

@@ -75,7 +75,7 @@ def test_its_failures_are_seen_each_time(start, site, call):
 
 def test_they_do_not_count_against_a_job_that_ends_well(start, site):
     start("cufft", MOCK_STATUS="3", IGNORE_STATUS="1")
-    assert [incident["recovered"] for incident in site.incidents()] == [True]
+    assert [incident["recovered"] for incident in site.incidents("--all")] == [True]
 
 
 def test_a_flood_of_them_does_not_flush_the_log(start, site):
