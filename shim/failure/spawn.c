@@ -54,7 +54,7 @@ UNINSTRUMENTED static int exec_program(void *context)
 
 UNINSTRUMENTED static void keep_only_socket(int socket)
 {
-    raw_syscall(SYS_dup2, socket, 0, 0, 0);
+    raw_syscall(SYS_dup3, socket, 0, 0, 0);
     if (raw_syscall(SYS_close_range, 1, ~0U, 0, 0) != 0) {
         struct rlimit limit = {0};
         raw_syscall(SYS_getrlimit, RLIMIT_NOFILE, (long)&limit, 0, 0);
@@ -62,8 +62,8 @@ UNINSTRUMENTED static void keep_only_socket(int socket)
              descriptor++)
             raw_syscall(SYS_close, descriptor, 0, 0, 0);
     }
-    raw_syscall(SYS_open, (long)"/dev/null", O_WRONLY, 0, 0);
-    raw_syscall(SYS_dup2, 1, 2, 0, 0);
+    raw_syscall(SYS_openat, AT_FDCWD, (long)"/dev/null", O_WRONLY, 0);
+    raw_syscall(SYS_dup3, 1, 2, 0, 0);
 }
 
 UNINSTRUMENTED static int watch_program(void *context)

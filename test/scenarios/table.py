@@ -335,7 +335,8 @@ HEALTHY = [
     Scenario("healthy-algorithm-fallback", "conv algo=3 fallback=0"),
     Scenario("healthy-threads", "steps threads=4"),
     Scenario("healthy-graph", "steps start begin-capture gemm=5 end-capture launch-graph sync checksum=15"),
-    Scenario("healthy-old-toolkit", "gemm", sim="--cuda 9.0 --cudnn 7 --gpu sm_86", not_on_gpu=OTHER_VERSIONS),
+    Scenario("healthy-old-toolkit", "gemm", sim="--cuda 9.0 --cudnn 7 --gpu sm_86",
+             not_on_gpu=OTHER_VERSIONS),
 ]  # fmt: skip
 
 SCENARIOS = [
