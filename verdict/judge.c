@@ -14,6 +14,8 @@ static struct triage open_triage(const struct incident *incident, struct verdict
     struct status status = call_status(&incident->call);
     if (fact_value(&incident->facts, FACT_FOUND_NOTHING) == 1)
         status.meaning = MEANING_NOT_SUPPORTED;
+    /* cuDNN's backend API sets up descriptors and searches for engines through the same functions. */
+    bool only_describes = call_is_one_descriptor(&incident->model);
     return (struct triage){
         .incident = incident,
         .facts = &incident->facts,
@@ -21,7 +23,7 @@ static struct triage open_triage(const struct incident *incident, struct verdict
         .call = &incident->call,
         .model = &incident->model,
         .status = status,
-        .class = call_class(&incident->call),
+        .class = only_describes ? CLASS_DESCRIBE : call_class(&incident->call),
         .library = incident->call.shape->library.kind,
         .verdict = verdict,
     };
@@ -117,6 +119,7 @@ void judge(const struct incident *incident, struct verdict *verdict)
     struct triage triage = begin_verdict(incident, verdict);
     if (!conclude_from_replay(&triage))
         apply_rules(&triage);
+    add_tensors(&triage);
     add_ruled_out(&triage);
     add_advice(&triage);
     add_pinpointing(&triage);

@@ -306,6 +306,8 @@ static bool has_fixed_words(enum fact fact)
         FACT_REPLAY_CHANGE,   FACT_REPLAY_CHANGE_OUTCOME,
         FACT_REPLAY_BOUNDARY, FACT_SIDES,
         FACT_CAPTURED,        FACT_DESCRIPTOR,
+        FACT_TENSOR_NAME,     FACT_TENSOR_TYPE,
+        FACT_TENSOR_DIMS,     FACT_TENSOR_STRIDES,
     };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (fact == fixed[i])

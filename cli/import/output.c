@@ -9,6 +9,7 @@
 #include "cli/render/json.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
+#include "probes/replay/plan.h"
 #include "verdict/analysis/versions.h"
 #include "verdict/text/causes.h"
 
@@ -162,6 +163,17 @@ static void put_leads(FILE *out, const struct leads *leads)
         screen_row(out, &label, "not ruled out either: %s", buffer);
 }
 
+static bool can_be_replayed(const char *spec)
+{
+    char ignored[8];
+    struct text error = TEXT_OVER(ignored);
+    struct call call;
+    if (!spec_parse(spec, &call, &error))
+        return false;
+    struct plan plan = plan_of(&call);
+    return !plan_obstacle(&plan);
+}
+
 static void put_all(FILE *out, const struct reading *reading)
 {
     struct leads leads;
@@ -180,7 +192,7 @@ static void put_all(FILE *out, const struct reading *reading)
     if (leads.count)
         screen_row(out, &label, "cutriage explain %s", cause_name(leads.items[0].cause));
     for (size_t i = 0; i < reading->failure_count - reading->layer_count; i++)
-        if (reading->failures[i].spec[0]) {
+        if (can_be_replayed(reading->failures[i].spec)) {
             screen_row(out, &label, "cutriage replay '%s'", reading->failures[i].spec);
             break;
         }

@@ -111,7 +111,7 @@ static void put_reference(FILE *out, const char **label, const struct incident *
     const char *detail = fact_text(facts, FACT_REFERENCE_DETAIL);
     enum call_kind kind = incident->model.kind;
     if (kind == CALL_OTHER || kind == CALL_LAUNCH || !call_returned(&incident->call) ||
-        call_class(&incident->call) == CLASS_DESCRIBE)
+        call_is_one_descriptor(&incident->model))
         return;
     if (fact_is(facts, FACT_REFERENCE_OUTCOME, "ok") && kind == CALL_COPY)
         screen_row(out, label, "the CPU reference found %s",
@@ -188,6 +188,13 @@ static void put_versions(FILE *out, const struct incident *incident)
         screen_row(out, &label, "%s", buffer);
 }
 
+/* Such work is found anew by each report, and `replay` does not look for it. */
+static bool is_unfinished_work(const struct incident *incident)
+{
+    bool is_stored = fact_text(&incident->facts, FACT_CALL) != NULL;
+    return !is_stored && (incident->process.live || call_returned(&incident->call));
+}
+
 static void put_next_step(FILE *out, const struct incident *incident, const struct verdict *verdict)
 {
     struct plan plan = plan_of_incident(incident);
@@ -196,7 +203,7 @@ static void put_next_step(FILE *out, const struct incident *incident, const stru
                     incident->path);
         return;
     }
-    if (plan_obstacle(&plan)) {
+    if (plan_obstacle(&plan) || is_unfinished_work(incident)) {
         screen_line(out, "saved", "%s", incident->path);
         return;
     }

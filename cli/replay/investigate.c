@@ -179,6 +179,11 @@ static void describe_difference(struct text *text, const struct replay *replay)
     const char *gpu = fact_text(&incident->facts, FACT_GPU_NAME);
     const char *here = fact_text(&replay->judged->facts, FACT_GPU_NAME);
     add_difference(text, "GPU", here, gpu);
+    const char *slice = fact_text(&incident->facts, FACT_GPU_SLICE);
+    if (slice && !fact_is(&replay->judged->facts, FACT_GPU_SLICE, slice)) {
+        begin_clause(text);
+        text_add(text, "the job's MIG slice was not the one used");
+    }
     if (entry->library != LIBRARY_DRIVER)
         add_difference(text, library_title(entry->library), replay->attempt.library.version,
                        library ? library->version : "");

@@ -138,7 +138,8 @@ bool replay_choose_incident(struct replay *replay, struct sources *sources)
     replay->live_pid =
         best.source->from_bundle ? 0 : find_live_process(best.source, &incident->log.header.identity);
     replay->rig.libraries = (struct library_choice){&incident->log, incident->call.shape->soname, is_trusted};
-    replay->rig.uuid = fact_text(&incident->facts, FACT_GPU_UUID);
+    replay->rig.uuid =
+        fact_text(&incident->facts, FACT_GPU_SLICE) ?: fact_text(&incident->facts, FACT_GPU_UUID);
     return true;
 }
 

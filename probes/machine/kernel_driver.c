@@ -42,7 +42,8 @@ static void add_kernel_module(struct text *facts)
     fclose(file);
 }
 
-/* "4,1203,8812345678,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=..."; old drivers leave out "PCI:". */
+/* "4,1203,8812345678,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=..."; old drivers leave out "PCI:", and under MIG
+ * the address is followed by " GPU-I:05". */
 bool xid_parse(const char *record, struct xid_line *xid)
 {
     static const char opening[] = ";NVRM: Xid (";
@@ -60,6 +61,10 @@ bool xid_parse(const char *record, struct xid_line *xid)
     *xid = (struct xid_line){.number = (int)strtol(number + strlen("): "), NULL, 10),
                              .microseconds = strtoll(time + 1, NULL, 10)};
     memcpy(xid->pci, at, length);
+    xid->names_slice = text_starts_with(at + length, " GPU-I:");
+    const char *pid = strstr(number, " pid=");
+    if (pid)
+        xid->pid = (int)strtol(pid + strlen(" pid="), NULL, 10);
     return xid->number > 0;
 }
 
@@ -86,6 +91,8 @@ static void add_xids(struct text *facts)
         const struct xid_line *line = &latest[(count - 1 - i) % XIDS_KEPT];
         fact_add_at(facts, FACT_XID, i, line->number);
         fact_add_text_at(facts, FACT_XID_PCI, i, line->pci);
+        fact_add_at(facts, FACT_XID_PID, i, line->pid);
+        fact_add_at(facts, FACT_XID_SLICE, i, line->names_slice);
         fact_add_at(facts, FACT_XID_AGE, i, clock_now() / SECOND - line->microseconds / 1000000);
     }
 }

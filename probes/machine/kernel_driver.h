@@ -11,7 +11,9 @@ bool kernel_module_release(const char *line, struct text *release);
 
 struct xid_line {
     int number;
-    char pci[16];         /* 0000:3b:00 */
+    char pci[16]; /* 0000:3b:00 */
+    int pid;      /* 0 if it names none */
+    bool names_slice;
     int64_t microseconds; /* since the machine started */
 };
 

@@ -10,7 +10,7 @@
 /* What stays the same from one attempt to the next. */
 struct rig {
     struct library_choice libraries;
-    const char *uuid; /* of the GPU to use if it is here; else `device` is used */
+    const char *uuid; /* of the GPU or MIG slice to use if it is here; else `device` is used */
     int device;
     int64_t time_limit; /* for a small call. A large one and starting up get more */
 };

@@ -6,8 +6,7 @@
 
 #include "probes/machine/kernel_driver.h"
 #include "record/vendor/abi/cuda.h"
-
-#define UUID_SIZE 48
+#include "record/vendor/uuid.h"
 
 bool device_stop(struct device *device, enum outcome outcome, const char *format, ...)
 {
@@ -47,32 +46,30 @@ int64_t device_free_memory(struct device *device)
     return (int64_t)free_bytes;
 }
 
-static bool read_uuid(const struct driver *driver, int gpu, char buffer[UUID_SIZE])
+static struct gpu_uuids read_uuids(const struct driver *driver, int gpu)
 {
-    unsigned char bytes[16];
-    if (!driver->cuDeviceGetUuid || driver->cuDeviceGetUuid(bytes, gpu))
-        return false;
-    struct text uuid = text_over(buffer, UUID_SIZE);
-    text_add(&uuid, "GPU");
-    for (size_t i = 0; i < sizeof bytes; i++)
-        text_printf(&uuid, "%s%02x", i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
-    return true;
+    unsigned char first[UUID_BYTES], second[UUID_BYTES];
+    if (!driver->cuDeviceGetUuid || driver->cuDeviceGetUuid(first, gpu))
+        return (struct gpu_uuids){0};
+    bool has_second = driver->cuDeviceGetUuid_v2 && !driver->cuDeviceGetUuid_v2(second, gpu);
+    return uuids_of(first, has_second ? second : NULL);
 }
 
 static bool choose_gpu(struct device *device, const struct rig *rig, int count, int *gpu)
 {
-    char uuid[UUID_SIZE];
     device->attempt->device = rig->device;
-    for (int ordinal = 0; rig->uuid && ordinal < count; ordinal++)
-        if (DRIVER(device, cuDeviceGet, gpu, ordinal) && read_uuid(&device->driver, *gpu, uuid) &&
-            strcmp(uuid, rig->uuid) == 0)
+    for (int ordinal = 0; rig->uuid && ordinal < count && DRIVER(device, cuDeviceGet, gpu, ordinal);
+         ordinal++) {
+        struct gpu_uuids uuids = read_uuids(&device->driver, *gpu);
+        if (strcmp(uuids.slice[0] ? uuids.slice : uuids.gpu, rig->uuid) == 0)
             device->attempt->device = ordinal;
+    }
     return DRIVER(device, cuDeviceGet, gpu, device->attempt->device);
 }
 
 static bool describe_gpu(struct device *device, int gpu)
 {
-    char name[128] = "", uuid[UUID_SIZE];
+    char name[128] = "";
     int major, minor;
     if (!DRIVER(device, cuDeviceGetName, name, sizeof name - 1, gpu) ||
         !DRIVER(device, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu) ||
@@ -80,8 +77,11 @@ static bool describe_gpu(struct device *device, int gpu)
         return false;
     fact_add_text(&device->facts, FACT_GPU_NAME, name);
     fact_add(&device->facts, FACT_GPU_CAPABILITY, (int64_t)major * 10 + minor);
-    if (read_uuid(&device->driver, gpu, uuid))
-        fact_add_text(&device->facts, FACT_GPU_UUID, uuid);
+    struct gpu_uuids uuids = read_uuids(&device->driver, gpu);
+    if (uuids.gpu[0])
+        fact_add_text(&device->facts, FACT_GPU_UUID, uuids.gpu);
+    /* Also when it is empty, since these facts are laid over the job's. */
+    fact_add_text(&device->facts, FACT_GPU_SLICE, uuids.slice);
     return true;
 }
 

@@ -29,6 +29,11 @@ static bool is_named_type(int64_t type)
     return type >= 0 && type < TYPE_COUNT;
 }
 
+bool call_is_one_descriptor(const struct call *call)
+{
+    return strcmp(call->unmodelled, ONE_DESCRIPTOR) == 0;
+}
+
 int64_t type_size(int64_t type)
 {
     return is_named_type(type) ? types[type].size : 0;

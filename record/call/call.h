@@ -152,6 +152,10 @@ struct call {
  * count of 1, and ALGO_DEFAULT. */
 void call_init(struct call *call, enum call_kind kind);
 
+/* A descriptor that cuDNN refused is kept as a convolution that has only that part, and this reason. */
+#define ONE_DESCRIPTOR "unknown-beyond-one-descriptor"
+bool call_is_one_descriptor(const struct call *call);
+
 /* 0 for TYPE_NONE and foreign types. */
 int64_t type_size(int64_t type);
 /* "f32"; "unknown" for a foreign type. */

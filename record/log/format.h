@@ -245,6 +245,15 @@ struct entry_sizes {
     uint16_t journal, ledger, incident;
 };
 
+#define KNOWN_GPUS_MAX 16
+
+/* The GPUs on which a library made a handle. */
+struct known_gpus {
+    uint8_t capabilities[KNOWN_GPUS_MAX]; /* by ordinal: 86 for sm_86, and 0 if it is not known */
+    uint8_t named;                        /* 1 more than the ordinal of the first one, whose name follows */
+    char name[63];
+};
+
 struct process_header {
     char magic[MAGIC_SIZE];
     uint32_t version;
@@ -270,7 +279,8 @@ struct process_header {
     struct entry_sizes entry_sizes;   /* zeros in format 1 */
     uint16_t has_graphs;              /* there is a GRAPHS_FILE */
     int64_t copied_nanoseconds;       /* since 1970, with PROCESS_COPIED_LIVE; 0 if not known */
-    uint8_t reserved[200];
+    struct known_gpus gpus;
+    uint8_t reserved[120];
 };
 
 static inline struct entry_sizes stored_entry_sizes(const struct process_header *header)

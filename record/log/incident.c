@@ -214,6 +214,22 @@ bool incident_is_saved(const struct log *process, const struct incident_entry *e
     return saved;
 }
 
+/* Nobody asked the driver about a call that never returned. The process noted its GPUs beforehand. */
+static void add_known_gpu(struct incident *incident)
+{
+    struct known_gpus gpus = incident->log.header.gpus;
+    int device = incident->call.record.device;
+    if (device < 0 || device >= KNOWN_GPUS_MAX || !gpus.capabilities[device])
+        return;
+    char buffer[512];
+    struct text facts = TEXT_OVER(buffer);
+    fact_add(&facts, FACT_GPU_CAPABILITY, gpus.capabilities[device]);
+    gpus.name[sizeof gpus.name - 1] = '\0';
+    if (gpus.named == device + 1 && gpus.name[0])
+        fact_add_text(&facts, FACT_GPU_NAME, gpus.name);
+    facts_parse(&incident->facts, buffer);
+}
+
 struct incident *incident_of_unreturned_call(const char *process_folder, struct text *error)
 {
     struct incident *incident = begin(process_folder, error);
@@ -232,6 +248,7 @@ struct incident *incident_of_unreturned_call(const char *process_folder, struct 
     incident->process.live = incident->log.live;
     shape_model(incident->call.shape, &incident->model);
     read_graph_calls(incident);
+    add_known_gpu(incident);
     char ignored[8];
     struct text no_error = TEXT_OVER(ignored);
     char *ending = stored_read_text(process_folder, ENDING_FILE, &no_error);

@@ -23,9 +23,10 @@ static enum role find_role(const char *word, size_t length)
     return role;
 }
 
-/* "_", "_5" or "_<13". */
-static int skipped_arguments(const char *word, int abi_major)
+int signature_word_slots(const char *word, int abi_major)
 {
+    if (word[0] != '_')
+        return 1;
     if (word[1] == '<')
         return abi_major < strtol(word + 2, NULL, 10);
     return word[1] >= '0' && word[1] <= '9' ? (int)strtol(word + 1, NULL, 10) : 1;
@@ -45,8 +46,8 @@ bool signature_compile(struct site *site)
     for (const char *word = site->function->signature; *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
         enum role role = find_role(word, length);
-        if (word[0] == '_')
-            arguments += skipped_arguments(word, site->abi_major);
+        if (word[0] == '_' || word[0] == TENSOR_MARK)
+            arguments += signature_word_slots(word, site->abi_major);
         else if (role < ROLE_COUNT)
             site->slots[role] = (int8_t)frame_slot(arguments++);
         else

@@ -7,6 +7,9 @@
 /* Reads `function`, `is_wide` and `abi_major`. False if the signature has a word that is no role. */
 bool signature_compile(struct site *site);
 
+/* How many arguments a word stands for: one, except for "_5" and "_<13". */
+int signature_word_slots(const char *word, int abi_major);
+
 enum width { WIDTH_INT, WIDTH_SIZE, WIDTH_WORD };
 
 /* Whether only the low 32 bits of the role's slot mean anything. For a constant role it costs nothing. */

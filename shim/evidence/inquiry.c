@@ -153,6 +153,24 @@ static bool find_context(struct inquiry *inquiry, int64_t deadline)
     return true;
 }
 
+/* A per-thread default stream can be polled only by its own thread. The other thread has just shown, with a
+ * stream of its own, that the driver answers such a query. */
+static void poll_own_stream(struct queries *queries)
+{
+    const struct driver *driver = &queries->driver;
+    int capture = 0;
+    if (queries->stream != (void *)STREAM_PER_THREAD || queries->health != CODE_SUCCESS ||
+        queries->retained_context || !driver->cuStreamIsCapturing ||
+        driver->cuStreamIsCapturing(queries->stream, &capture) != CODE_SUCCESS || capture)
+        return;
+    while ((queries->health = driver->cuStreamQuery(queries->stream)) == CODE_NOT_READY &&
+           time_left(queries->poll_until))
+        pause_for(MILLISECOND);
+    queries->can_read = queries->health == CODE_SUCCESS;
+    fact_add(&queries->facts, FACT_HEALTH, queries->health);
+    fact_add(&queries->facts, FACT_OTHER_STREAM, false);
+}
+
 enum meaning inquiry_gather(struct inquiry *inquiry, const char *folder, bool thorough, int64_t deadline)
 {
     struct queries *queries = &inquiry->queries;
@@ -163,6 +181,8 @@ enum meaning inquiry_gather(struct inquiry *inquiry, const char *folder, bool th
     if (!folder)
         return finished ? status_of_driver(queries->health).meaning : MEANING_PENDING;
 
+    if (finished)
+        poll_own_stream(queries);
     /* A stuck thread has still left whole lines. */
     const char *last = memrchr(queries->facts_buffer, '\n', sizeof queries->facts_buffer);
     if (last)

@@ -3,6 +3,7 @@
 #include "record/clock.h"
 #include "record/log/facts.h"
 #include "record/vendor/status.h"
+#include "record/vendor/uuid.h"
 #include "shim/host/io.h"
 
 #define CHUNK_WALK_LIMIT 65536
@@ -70,19 +71,14 @@ static bool enter_context(struct queries *queries)
 
 static void ask_uuid(struct queries *queries)
 {
-    unsigned char bytes[16];
-    if (ASK(cuDeviceGetUuid, bytes, queries->device) != CODE_SUCCESS)
+    unsigned char first[UUID_BYTES], second[UUID_BYTES];
+    if (ASK(cuDeviceGetUuid, first, queries->device) != CODE_SUCCESS)
         return;
-    char buffer[48];
-    struct text uuid = TEXT_OVER(buffer);
-    text_add(&uuid, "GPU");
-    /* As nvidia-smi prints it. */
-    for (size_t i = 0; i < sizeof bytes; i++) {
-        if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
-            text_add(&uuid, "-");
-        text_printf(&uuid, "%02x", bytes[i]);
-    }
-    fact_add_text(&queries->facts, FACT_GPU_UUID, buffer);
+    bool has_second = ASK(cuDeviceGetUuid_v2, second, queries->device) == CODE_SUCCESS;
+    struct gpu_uuids uuids = uuids_of(first, has_second ? second : NULL);
+    fact_add_text(&queries->facts, FACT_GPU_UUID, uuids.gpu);
+    if (uuids.slice[0])
+        fact_add_text(&queries->facts, FACT_GPU_SLICE, uuids.slice);
 }
 
 static void ask_pci_address(struct queries *queries)
@@ -109,6 +105,7 @@ static void ask_device(struct queries *queries)
         {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, FACT_GPU_PAGEABLE_ACCESS},
         {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, FACT_GPU_WATCHDOG},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, FACT_GPU_COMPUTE_MODE},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, FACT_GPU_SHARED_LIMIT},
     };
     char name[128] = "";
     int value, major, minor;
@@ -247,6 +244,8 @@ static void ask_context(struct queries *queries)
     ask_health(queries);
     if (queries->health != CODE_NONE)
         fact_add(&queries->facts, FACT_HEALTH, queries->health);
+    if (!queries->can_poll_stream)
+        fact_add(&queries->facts, FACT_OTHER_STREAM, true);
     for (enum operand operand = 0; queries->thorough && operand < OPERAND_COUNT; operand++)
         ask_operand(queries, operand);
     /* Work that is still running may yet write the operands. */

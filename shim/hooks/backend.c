@@ -162,4 +162,5 @@ const struct handler backend_destroy_handler = {.after = destroy};
 const struct handler backend_set_handler = {.after = set_attribute, .describe = backend_describe_setter};
 const struct handler backend_get_handler = {
     .after = get_attribute, .describe = describe_getter, .finds_nothing = finds_no_engine};
-const struct handler backend_finalise_handler = {.describe = backend_describe_query, .add_facts = tell_plan};
+const struct handler backend_finalise_handler = {.describe = backend_describe_finalise,
+                                                 .add_facts = tell_plan};

@@ -154,7 +154,10 @@ void backend_learn_notes(struct backend_choice *engine, const int32_t *notes, in
 enum gap backend_lower_graph(struct backend_graph *graph, const struct attribute *operations);
 enum gap backend_lower_operation(struct graph_shape *shape, const struct backend_part *operation);
 
+void backend_lower_settings(struct conv *conv, const struct backend_convolution *convolution);
+
 /* backend_call.c */
+void backend_describe_finalise(const struct event *event, struct call *call);
 bool backend_sums_directly(const struct event *execution);
 void backend_describe_query(const struct event *event, struct call *call);
 void backend_describe_setter(const struct event *event, struct call *call);

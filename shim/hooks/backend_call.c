@@ -2,6 +2,7 @@
 #include "record/hash.h"
 #include "record/log/facts.h"
 #include "shim/hooks/backend.h"
+#include "shim/hooks/descriptor.h"
 #include "shim/host/io.h"
 
 static const char *const gap_names[GAP_COUNT] = {
@@ -59,6 +60,57 @@ static void describe_part(const struct backend_part *part, struct call *call)
     }
 }
 
+/* A tensor or a convolution's settings, in no operation yet. False for any other descriptor. */
+static bool describe_alone(const struct backend_part *part, struct call *call)
+{
+    if (part->kind == PART_TENSOR && part->tensor.shape.rank) {
+        describe_one_descriptor(call);
+        call->conv.x = part->tensor.shape;
+        return true;
+    }
+    if (part->kind == PART_CONVOLUTION && part->convolution.rank) {
+        describe_one_descriptor(call);
+        call->compute = part->convolution.compute;
+        backend_lower_settings(&call->conv, &part->convolution);
+        return true;
+    }
+    return false;
+}
+
+void backend_describe_finalise(const struct event *event, struct call *call)
+{
+    const struct backend_part *part = backend_find(event_word(event, ROLE_OBJECT), PART_ANY);
+    if (!part || !describe_alone(part, call))
+        describe_part(part, call);
+}
+
+/* A descriptor of the same kind with the list that was refused, and sound values for all else, since the job
+ * may not have set that yet. False if the call was not given a list of sizes. */
+static bool describe_refused_list(const struct event *event, struct call *call)
+{
+    const struct backend_part *target = backend_find(event_word(event, ROLE_OBJECT), PART_ANY);
+    int64_t values[TENSOR_MAX_RANK];
+    struct attribute list = {.name = (int32_t)event_word(event, ROLE_ATTRIBUTE),
+                             .type = (int32_t)event_word(event, ROLE_TYPE),
+                             .count = event_number(event, ROLE_COUNT_IN),
+                             .values = values};
+    if (!target || list.type != CUDNN_TYPE_INT64 || list.count < 1 || list.count > TENSOR_MAX_RANK ||
+        !memory_read(values, event_word(event, ROLE_VALUES), (size_t)list.count * sizeof *values))
+        return false;
+    struct backend_part part = {.kind = target->kind};
+    if (part.kind == PART_CONVOLUTION && list.name != CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS) {
+        part.convolution.rank = list.count;
+        for (int axis = 0; axis < CONV_MAX_SPATIAL; axis++)
+            part.convolution.stride[axis] = part.convolution.dilation[axis] = 1;
+    } else if (part.kind == PART_TENSOR && list.name == CUDNN_ATTR_TENSOR_STRIDES) {
+        part.tensor = target->tensor;
+    } else if (part.kind != PART_TENSOR) {
+        return false;
+    }
+    backend_set_part(&part, &list);
+    return !part.gap && describe_alone(&part, call);
+}
+
 void backend_describe_query(const struct event *event, struct call *call)
 {
     describe_part(backend_find(event_word(event, ROLE_OBJECT), PART_ANY), call);
@@ -69,6 +121,8 @@ void backend_describe_query(const struct event *event, struct call *call)
 void backend_describe_setter(const struct event *event, struct call *call)
 {
     uint64_t child;
+    if (describe_refused_list(event, call))
+        return;
     describe_part(backend_find(event_word(event, ROLE_OBJECT), PART_CHOICE), call);
     if (call->kind == CALL_OTHER && event_number(event, ROLE_TYPE) == CUDNN_TYPE_BACKEND_DESCRIPTOR &&
         event_number(event, ROLE_COUNT_IN) == 1 &&

@@ -55,6 +55,19 @@ static enum conv_direction direction_of(int32_t type)
                                                                                 : CONV_BACKWARD_FILTER;
 }
 
+void backend_lower_settings(struct conv *conv, const struct backend_convolution *convolution)
+{
+    conv->flip = convolution->flip;
+    conv->spatial_rank = convolution->rank;
+    for (int axis = 0; axis < CONV_MAX_SPATIAL; axis++) {
+        bool is_used = axis < convolution->rank;
+        conv->pad[axis] = is_used ? convolution->pad[axis] : 0;
+        conv->pad_end[axis] = is_used ? convolution->pad_end[axis] : 0;
+        conv->stride[axis] = is_used ? convolution->stride[axis] : 1;
+        conv->dilation[axis] = is_used ? convolution->dilation[axis] : 1;
+    }
+}
+
 enum gap backend_lower_operation(struct graph_shape *shape, const struct backend_part *operation)
 {
     memset(shape, 0, sizeof *shape);
@@ -65,15 +78,7 @@ enum gap backend_lower_operation(struct graph_shape *shape, const struct backend
     shape->kind = CALL_CONV;
     shape->compute = convolution->compute;
     conv->direction = direction_of(operation->type);
-    conv->flip = convolution->flip;
-    conv->spatial_rank = convolution->rank;
-    for (int axis = 0; axis < CONV_MAX_SPATIAL; axis++) {
-        bool is_used = axis < convolution->rank;
-        conv->pad[axis] = is_used ? convolution->pad[axis] : 0;
-        conv->pad_end[axis] = is_used ? convolution->pad_end[axis] : 0;
-        conv->stride[axis] = is_used ? convolution->stride[axis] : 1;
-        conv->dilation[axis] = is_used ? convolution->dilation[axis] : 1;
-    }
+    backend_lower_settings(conv, convolution);
     conv->x = operation->operation.tensors[OPERAND_A].shape;
     conv->w = operation->operation.tensors[OPERAND_B].shape;
     conv->y = operation->operation.tensors[OPERAND_C].shape;

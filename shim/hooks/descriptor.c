@@ -15,11 +15,11 @@ static int bounded(int32_t rank, int limit)
     return rank > limit ? limit : rank;
 }
 
-void describe_tensor(const struct tensor_settings *settings, struct tensor *tensor, struct call *call)
+bool tensor_from_settings(const struct tensor_settings *settings, struct tensor *tensor)
 {
     tensor->rank = bounded(settings->rank, TENSOR_MAX_RANK);
     if (!tensor->rank)
-        return;
+        return false;
     tensor->type = type_from_cudnn(settings->type);
     for (int axis = 0; axis < tensor->rank; axis++) {
         tensor->dims[axis] = settings->dims[axis];
@@ -27,7 +27,12 @@ void describe_tensor(const struct tensor_settings *settings, struct tensor *tens
     }
     if (settings->format != FORMAT_STRIDED)
         tensor_pack(tensor, settings->format == FORMAT_NHWC);
-    if (settings->format > FORMAT_NHWC)
+    return true;
+}
+
+void describe_tensor(const struct tensor_settings *settings, struct tensor *tensor, struct call *call)
+{
+    if (tensor_from_settings(settings, tensor) && settings->format > FORMAT_NHWC)
         text_copy(call->unmodelled, sizeof call->unmodelled, "vectorised-layout");
 }
 
@@ -151,11 +156,10 @@ static void set_activation(const struct event *event)
     descriptor->key = hash_mix(1, (uint32_t)descriptor->activation);
 }
 
-/* A setter that failed is described as the part of a convolution that it was given. */
-static void begin_partial(struct call *call)
+void describe_one_descriptor(struct call *call)
 {
     call_init(call, CALL_CONV);
-    text_copy(call->unmodelled, sizeof call->unmodelled, "unknown-beyond-one-descriptor");
+    text_copy(call->unmodelled, sizeof call->unmodelled, ONE_DESCRIPTOR);
 }
 
 static void describe_setter(const struct event *event, struct call *call, struct tensor *tensor)
@@ -164,7 +168,7 @@ static void describe_setter(const struct event *event, struct call *call, struct
     call_init(call, CALL_OTHER);
     if (!read_tensor(event, &settings) || settings.rank < 1 || settings.rank > TENSOR_MAX_RANK)
         return;
-    begin_partial(call);
+    describe_one_descriptor(call);
     settings.format = settings.format > FORMAT_NHWC ? FORMAT_NCHW : settings.format;
     describe_tensor(&settings, tensor, call);
 }
@@ -185,7 +189,7 @@ static void describe_convolution_setter(const struct event *event, struct call *
     call_init(call, CALL_OTHER);
     if (!read_convolution(event, &settings) || settings.rank < 1 || settings.rank > CONV_MAX_SPATIAL)
         return;
-    begin_partial(call);
+    describe_one_descriptor(call);
     describe_convolution(&settings, call);
 }
 

@@ -37,6 +37,12 @@ struct descriptor {
 
 HIDDEN extern const struct shadow_map descriptors;
 
+/* False if it was never set. */
+bool tensor_from_settings(const struct tensor_settings *settings, struct tensor *tensor);
+
+/* Begins the model of a setter that failed: the one part of a convolution that it was given. */
+void describe_one_descriptor(struct call *call);
+
 /* These mark the call as unmodelled where they must. */
 void describe_tensor(const struct tensor_settings *settings, struct tensor *tensor, struct call *call);
 void describe_convolution(const struct convolution_settings *settings, struct call *call);

@@ -1,6 +1,7 @@
 #include "shim/hooks/handle.h"
 
 #include "record/text.h"
+#include "shim/recorder/gpus.h"
 #include "shim/thread.h"
 
 DEFINE_SHADOW_BUCKETS(handles);
@@ -23,8 +24,10 @@ const char *handle_state(uint64_t address)
 static void create(const struct event *event)
 {
     struct handle *handle = shadow_create(&handles, event_output(event));
-    if (handle)
-        handle->device = this_thread.device;
+    if (!handle)
+        return;
+    handle->device = this_thread.device;
+    gpus_note(handle->device);
 }
 
 static void destroy(const struct event *event)

@@ -106,9 +106,11 @@ class Row:
 
 def expand(path: str, macro: str) -> list[list[str]]:
     """The arguments of each use of a macro in one of the product's tables."""
-    source = f'#define {macro}(...) @ __VA_ARGS__\n#include "{path}"'
+    source = f'#define {macro}(...) $ROW __VA_ARGS__\n#include "{path}"'
     text = run("cc", "-E", "-P", "-I", ROOT, "-x", "c", "-", source=source)
-    return [[re.sub(r'" *"|"', "", field.strip()) for field in use.split(",")] for use in text.split("@")[1:]]
+    return [
+        [re.sub(r'" *"|"', "", field.strip()) for field in use.split(",")] for use in text.split("$ROW")[1:]
+    ]
 
 
 ALL_ROWS = [Row(*fields) for fields in expand("record/vendor/functions.def", "HOOK")]
@@ -148,6 +150,9 @@ def role_faults(row: Row, word: str, parameter: Parameter | None) -> list[str]:
         return [f"skips {parameter}"] if needed else []
     if not parameter:
         return [f"no parameter starts at {word}"]
+    if word.startswith("@"):
+        is_tensor = re.fullmatch(r"(const )?cudnnTensorDescriptor_t \w+", parameter.text)
+        return [] if is_tensor else [f"{word} is {parameter}"]
     faults = []
     width = {"INT": 4, "WORD": 8, "SIZE": 8 if row.flags == "WIDE" else 4}[WIDTHS[word]]
     if min(parameter.size, 8) != width:

@@ -1,5 +1,6 @@
 """Failures that give no status."""
 
+import os
 import shutil
 import signal
 import time
@@ -9,6 +10,7 @@ import pytest
 from harness.jobs import preloaded, program, simulated, supervised
 from harness.paths import TOOLKIT
 from harness.process import PATIENCE_SECONDS, finish
+from scenarios.check import offer_faults
 
 
 def note_ids(incident):
@@ -95,3 +97,25 @@ def test_a_driver_that_hangs_on_the_very_first_query_does_not_hold_the_job(site)
     assert site.run(simulated(program("job driver + gemm"), flags)).status == 1
     assert site.run(simulated(job, flags), CUTRIAGE_TIMEOUT="1").status == 1
     assert "driver.hung cuCtxGetCurrent" in next(site.logs.glob("*/1/facts")).read_text()
+
+
+def test_a_crash_is_judged_by_its_signal_and_the_gpu(site):
+    flags = "--cuda 12.1 --driver 12.6 --gpu sm_90 --hang cublasSgemm"
+    with site.start(simulated(supervised(program("job blas + gemm")), flags)) as run:
+        wait_for(lambda: is_in(site, "cublasSgemm_v2"))
+        os.kill(site.report()["processes"][0]["pid"], signal.SIGFPE)
+        outcome = finish(run)
+    assert "[driver: known-library-defect, likely]" in outcome.stderr
+    assert "NVIDIA H100 (sm_90)" in outcome.stderr
+    site.read("bundle", "-o", "bundle.tar.gz")
+    assert site.incidents("bundle.tar.gz")[0]["cause"] == "known-library-defect"
+
+
+def test_replay_is_offered_only_once_it_would_accept_the_call(site):
+    with site.start(simulated(preloaded(program("job blas + gemm")), "--hang cublasSgemm")) as job:
+        wait_for(lambda: is_in(site, "cublasSgemm_v2") and site.incidents())
+        assert "cutriage replay" not in site.read("report")
+        job.kill()
+        finish(job)
+    assert "cutriage replay" in site.read("report")
+    assert not list(offer_faults(site, site.read("report")))

@@ -8,6 +8,7 @@ from accuracy.measure import GROUPS, Result, measure
 from accuracy.model import CLASS_OF, HEALTHY
 from accuracy.run import regressions
 from harness.jobs import preloaded, program, simulated, supervised
+from scenarios.check import offer_faults
 
 CASES = [case for group in GROUPS.values() for case in group]
 QUICK = [case for case in CASES if "--cud" not in case.sim and "--hang" not in case.sim and not case.foreign]
@@ -19,6 +20,7 @@ def test_the_verdict_is_right_and_survives_withheld_facts(case, site):
     assert result.cause == case.cause, result.printed
     assert result.role_is_right, result.printed
     assert not result.withheld_faults
+    assert not list(offer_faults(site, result.printed))
 
 
 # Where the last GPU call failed, the log cannot tell that from the reason for the job's end.

@@ -1,6 +1,6 @@
 # Like the scenario programs these carry no search path, so they run on the real libraries and on the
 # simulated ones.
-HOOK_CLIENTS := $(addprefix $(BUILD)/test/hooks/,lt backend copies status)
+HOOK_CLIENTS := $(addprefix $(BUILD)/test/hooks/,lt backend copies status refusals)
 HOOK_OBJECTS := $(call objects,test/hooks)
 HOOK_OBJ := $(BUILD)/obj/test/hooks/clients
 

@@ -216,3 +216,13 @@ def test_a_damaged_operand_is_not_used(site, bench):
     replay = bench.replay("cutriage-logs")
     assert replay["reference"]["data"] == "generated"
     assert "B.npy" in replay["remarks"][0]["text"]
+
+
+@pytest.mark.parametrize(("visible", "is_found"), [("0,1,2", True), ("0,2", False)])
+def test_a_replay_tells_mig_slices_apart(site, bench, visible, is_found):
+    slices = "--mig --gpus 3 --batch-limit 500"
+    site.environment["CUDA_VISIBLE_DEVICES"] = "1"
+    bench.run(supervised(BATCH), slices)
+    site.environment["CUDA_VISIBLE_DEVICES"] = visible
+    remarks = [note["id"] for note in bench.replay("cutriage-logs", slices)["remarks"]]
+    assert ("replay-difference" not in remarks) == is_found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from harness.jobs import Site, program, simulated, supervised
 from harness.process import Outcome
 from scenarios.model import Incident, Scenario
 
+BAD_INPUT = 2
 CANNOT_RUN = 77
 SYNC_WARNING = re.compile(r"cutriage: .*\(--sync\)\. This can hide a race.*\n")
 
@@ -101,6 +103,15 @@ def verify_faults(scenario: Scenario, processes: Sequence[Any]) -> Iterator[str]
         yield f"{agreed} calls were verified, not {scenario.verified}: {counts}"
 
 
+def offer_faults(site: Site, printed: str) -> Iterator[str]:
+    """--emit-c refuses the same calls as a replay, and takes no time."""
+    for offer in set(re.findall(r"cutriage (replay\b.*)", printed)):
+        words = [word for word in shlex.split(offer.replace("`", " ")) if word != "--shrink"]
+        outcome = site.cutriage(*words, "--emit-c")
+        if outcome.status == BAD_INPUT:
+            yield f"the report offers `cutriage {offer}`, which says: {outcome.stderr}"
+
+
 def check(scenario: Scenario, site: Site, *, simulate: bool) -> list[str]:
     """Empty if the scenario passes."""
     job = program(scenario.command)
@@ -117,6 +128,7 @@ def check(scenario: Scenario, site: Site, *, simulate: bool) -> list[str]:
         faults.append(f"there is no report: {error}")
     else:
         faults += report_faults(scenario.incidents, report["incidents"])
+        faults += offer_faults(site, watched.stderr)
         faults += log_faults(scenario, site)
         faults += verify_faults(scenario, report["processes"])
         if not any(process["calls"] for process in report["processes"]):

@@ -14,6 +14,12 @@
 #define BATCH_NORM "cudnnBatchNormalizationBackward libcudnn.so.9 other"
 #define SGEMM "cublasSgemm_v2 libcublas.so.12 gemm m=8 n=8 k=8"
 #define OUR_GPU "gpu.pci 0000:3b:00\n"
+#define NEIGHBOUR OUR_GPU "xid.pid 4242\n"
+#define CRASH STATUS_NEVER_RETURNED
+#define CUBLAS_12_1                                          \
+    {                                                        \
+        "/c/libcublas.so.12", "libcublas.so.12", "12.1.3", 0 \
+    }
 #define XID(number, pci, age) "xid " #number "\nxid.pci " pci "\nxid.age " #age "\n"
 
 static const struct stored_case {
@@ -35,6 +41,38 @@ static const struct stored_case {
      {},
      CAUSE_EARLIER_MEMORY_FAULT,
      CONFIRMED},
+    {SYNC, 700, OUR_GPU "context.health 700\n" XID(48, "0000:3b:00", 9), {}, CAUSE_HARDWARE_FAULT, LIKELY},
+    {SYNC,
+     700,
+     NEIGHBOUR "context.health 700\n" XID(48, "0000:3b:00", 9),
+     {},
+     CAUSE_EARLIER_MEMORY_FAULT,
+     CONFIRMED},
+    {SYNC, 999, NEIGHBOUR XID(79, "0000:3b:00", 2), {}, CAUSE_HARDWARE_FAULT, LIKELY},
+    {SYNC, 999, NEIGHBOUR XID(94, "0000:3b:00", 2), {}, CAUSE_UNKNOWN, POSSIBLE},
+    {SYNC, 999, NEIGHBOUR "xid.slice 1\n" XID(48, "0000:3b:00", 2), {}, CAUSE_UNKNOWN, POSSIBLE},
+
+    /* That Ampere needs cuDNN 8.0 is documented, and that Hopper needs 8.6 is not. */
+    {CREATE,
+     4,
+     "gpu.capability 90\n",
+     {{"/c/libcudnn.so.7", "libcudnn.so.7", "7.6.5", 0}},
+     CAUSE_TOOLKIT_TOO_OLD_FOR_GPU,
+     LIKELY},
+    {"cudnnCreate libcudnn.so.8 other",
+     4,
+     "gpu.capability 90\n",
+     {{"/c/libcudnn.so.8", "libcudnn.so.8", "8.0.5", 0}},
+     CAUSE_UNKNOWN,
+     POSSIBLE},
+
+    {SGEMM, CRASH, "signal 8\ngpu.capability 90\n", {CUBLAS_12_1}, CAUSE_KNOWN_LIBRARY_DEFECT, LIKELY},
+    {SGEMM, CRASH, "signal 8\ngpu.capability 80\n", {CUBLAS_12_1}, CAUSE_LIBRARY_FAILURE, POSSIBLE},
+    {SGEMM, CRASH, "signal 4\ngpu.capability 90\n", {CUBLAS_12_1}, CAUSE_LIBRARY_FAILURE, POSSIBLE},
+    {SGEMM, CRASH, "signal 11\ngpu.capability 90\n", {CUBLAS_12_1}, CAUSE_UNKNOWN, POSSIBLE},
+    {SGEMM " lda=2", CRASH, "signal 11\n", {}, CAUSE_BAD_ARGUMENT, LIKELY},
+    {SGEMM " lda=2", CRASH, "signal 9\n", {}, CAUSE_UNKNOWN, POSSIBLE},
+
     {"cudaMallocAsync libcudart.so.12 other", 801, "", {}, CAUSE_FEATURE_UNSUPPORTED, LIKELY},
     {"cudaDeviceEnablePeerAccess libcudart.so.12 other", 217, "", {}, CAUSE_FEATURE_UNSUPPORTED, LIKELY},
     {SYNC, 719, "context.health 719\nnvml.ecc 3\n", {}, CAUSE_EARLIER_KERNEL_FAULT, POSSIBLE},
@@ -191,6 +229,14 @@ static void xid_lines_are_read(void **state)
     assert_string_equal(xid.pci, "0000:3b:00");
     assert_true(xid_parse("4,7,12,-;NVRM: Xid (0000:01:00): 31, Ch 00000003\n", &xid));
     assert_string_equal(xid.pci, "0000:01:00");
+    assert_true(xid_parse("4,7,12,-;NVRM: Xid (PCI:0000:01:00 GPU-I:05): 94, pid=7194, Contained\n", &xid));
+    assert_string_equal(xid.pci, "0000:01:00");
+    assert_int_equal(xid.pid, 7194);
+    assert_true(xid.names_slice);
+    assert_true(
+        xid_parse("4,7,12,-;NVRM: Xid (PCI:0000:01:00): 48, pid='<unknown>', name=<unknown>\n", &xid));
+    assert_int_equal(xid.pid, 0);
+    assert_false(xid.names_slice);
     assert_false(xid_parse("6,8,13,-;audit: comm=\";NVRM: Xid (PCI:0000:3b:00): 79\"\n", &xid));
     assert_false(xid_parse("4,9,14,-;NVRM: Xid (PCI:0000:3b:00", &xid));
     assert_false(xid_parse("", &xid));

@@ -88,6 +88,9 @@ static void compare_cudnn(struct support *support, const struct installation *in
     support->id = "cudnn-version";
     compare_with_gpu(support, &cudnn, generation->first_cudnn, generation->last_cudnn,
                      installation->capability);
+    /* What is too old for an earlier generation is too old for this one. */
+    if (cudnn.newest < generation_documented_cudnn(generation))
+        support->is_verified = true;
 }
 
 /* From CUDA 11 a runtime may be newer than the driver within one major. */

@@ -1,4 +1,6 @@
 /* Known defects that fit a text. Unlike a log, a text seldom has both the library's version and the call. */
+#include <signal.h>
+
 #include "record/call/spec.h"
 #include "verdict/analysis/versions.h"
 #include "verdict/leads/inside.h"
@@ -6,6 +8,8 @@
 
 static unsigned symptom_in(const struct text_call *call)
 {
+    if (call->signal == SIGFPE)
+        return SYMPTOM_SIGFPE;
     if (call->signal)
         return SYMPTOM_CRASH_OR_HANG;
     return text_call_was_refused(call) ? SYMPTOM_REFUSAL : SYMPTOM_FAILURE;

@@ -51,15 +51,19 @@ bool rule_bad_descriptor(const struct triage *triage)
     if (triage->class != CLASS_DESCRIBE || triage->model->kind != CALL_CONV)
         return false;
     const struct conv *conv = &triage->model->conv;
+    /* The backend API accepts an empty tensor's descriptor. */
+    int64_t least_size = is_backend_call(triage) ? 0 : 1;
     const struct {
         const char *name;
         const int64_t *values;
         int count;
         int64_t least;
     } lists[] = {
-        {"a dimension", conv->x.dims, tensor_rank(&conv->x), 1},
+        {"a dimension", conv->x.dims, tensor_rank(&conv->x), least_size},
         {"a dimension of the filter", conv->w.dims, tensor_rank(&conv->w), 1},
+        {"a stride of the tensor", conv->x.strides, tensor_rank(&conv->x), 0},
         {"the padding", conv->pad, conv_spatial_rank(conv), 0},
+        {"the padding at the end", conv->pad_end, conv_spatial_rank(conv), 0},
         {"the stride", conv->stride, conv_spatial_rank(conv), 1},
         {"the dilation", conv->dilation, conv_spatial_rank(conv), 1},
     };
@@ -145,15 +149,6 @@ static bool blame_device_number(const struct triage *triage)
     return conclude(triage, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, CONFIRMED);
 }
 
-static bool blame_launch(const struct triage *triage)
-{
-    BECAUSE(
-        triage, "launch-refused",
-        "CUDA refused the launch: its grid, its block or its shared memory is empty or too large for this kernel");
-    bool is_vague = triage->status.cuda_code == CODE_INVALID_VALUE;
-    return conclude(triage, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, is_vague ? POSSIBLE : LIKELY);
-}
-
 /* The other rules have checked all of a copy's arguments, unless its memory could not be read. */
 static bool copy_may_be_bad(const struct triage *triage)
 {
@@ -171,8 +166,6 @@ bool rule_refused_argument(const struct triage *triage)
         return false;
     if (blame_device_number(triage))
         return true;
-    if (triage->model->kind == CALL_LAUNCH)
-        return blame_launch(triage);
     BECAUSE(triage, "argument-refused", "the call refused one of its arguments, and does not say which");
     return conclude(triage, CAUSE_BAD_ARGUMENT, BLAME_CULPRIT, POSSIBLE);
 }

@@ -140,6 +140,9 @@ static void cite_health(const struct triage *triage)
     else if (health != CODE_SUCCESS)
         BECAUSE(triage, "health-status", "asked about the call's stream, the driver gave %s (%" PRId64 ")",
                 status_of_driver((int32_t)health).name, health);
+    else if (!context_is_healthy(triage))
+        BECAUSE(triage, "stream-unpolled",
+                "the call's stream could not be asked, so a fault in its earlier work is not ruled out");
 }
 
 static void cite_inner_failures(const struct triage *triage)

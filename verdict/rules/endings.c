@@ -58,6 +58,53 @@ static bool cpu_touched_gpu_memory(const struct triage *triage)
     return false;
 }
 
+/* What the CPU itself raises, in the thread that was at fault. */
+static const struct crash_signal {
+    int number;
+    const char *name, *meaning;
+    bool is_about_memory;
+} crash_signals[] = {
+    {SIGSEGV, "SIGSEGV", "the CPU used a bad address", true},
+    {SIGBUS, "SIGBUS", "the CPU used memory that has nothing behind it", true},
+    {SIGFPE, "SIGFPE", "the CPU divided an integer by zero", false},
+    {SIGILL, "SIGILL", "the CPU met an instruction that it does not have", false},
+};
+
+static const struct crash_signal *find_crash_signal(int64_t number)
+{
+    for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
+        if (crash_signals[i].number == number)
+            return &crash_signals[i];
+    return NULL;
+}
+
+/* A library that crashes on arguments that it should have refused is cured by mending those. Else a bad
+ * address may be one that the job handed over, but arithmetic and instructions are the library's own. Which
+ * thread got the signal is not known, so nothing here is confirmed. */
+static bool library_crashed(const struct triage *triage)
+{
+    const struct crash_signal *signal = find_crash_signal(fact_value(triage->facts, FACT_SIGNAL));
+    if (!signal || !is_math_library(triage->library))
+        return false;
+    BECAUSE(triage, "crash-signal", "the process died of %s during this call to %s: %s", signal->name,
+            library_title(triage->library), signal->meaning);
+    if (rule_broken_argument_rule(triage))
+        return true;
+    if (signal->is_about_memory)
+        return false;
+    const struct defect *defect = NULL;
+    if (signal->number == SIGFPE)
+        defect = find_defect_by_symptom(triage, SYMPTOM_SIGFPE);
+    if (defect)
+        return blame_defect(triage, triage->call->shape, defect, BLAME_CULPRIT, LIKELY);
+    triage->verdict->headline = "the process crashed in the middle of a call to an NVIDIA library";
+    BECAUSE(
+        triage, "library-crashed",
+        "no argument should make the library do that, though another thread may have been the one to crash");
+    add_installation_leads(triage);
+    return conclude(triage, CAUSE_LIBRARY_FAILURE, BLAME_CULPRIT, POSSIBLE);
+}
+
 static void tell_hang(const struct triage *triage, int64_t waited)
 {
     struct verdict *verdict = triage->verdict;
@@ -104,12 +151,9 @@ static const struct death unwitnessed = {ENDED_IN_A_CALL,
 
 static const struct death *death_by(int64_t signal)
 {
-    switch (signal) {
-    case SIGSEGV:
-    case SIGBUS:
-    case SIGFPE:
-    case SIGILL:
+    if (find_crash_signal(signal))
         return &crash;
+    switch (signal) {
     case SIGABRT:
         return &aborted;
     case SIGKILL:
@@ -132,7 +176,7 @@ bool rule_never_returned(const struct triage *triage)
 {
     if (call_returned(triage->call))
         return false;
-    if (aborted_for_a_part(triage) || cpu_touched_gpu_memory(triage))
+    if (aborted_for_a_part(triage) || cpu_touched_gpu_memory(triage) || library_crashed(triage))
         return true;
     int64_t waited = fact_value(triage->facts, FACT_WAITED);
     if (waited >= 0)
@@ -142,7 +186,9 @@ bool rule_never_returned(const struct triage *triage)
     if (triage->incident->state.count > 1)
         BECAUSE(triage, "other-threads", "%" PRIu64 " other calls were under way too",
                 triage->incident->state.count - 1);
-    add_defect_leads(triage, SYMPTOM_CRASH_OR_HANG);
+    /* Without `run`, the signal is not known. */
+    bool may_be_sigfpe = waited < 0 && fact_value(triage->facts, FACT_SIGNAL) <= 0;
+    add_defect_leads(triage, SYMPTOM_CRASH_OR_HANG | (may_be_sigfpe ? SYMPTOM_SIGFPE : 0));
     suspects_find(triage);
     return conclude(triage, CAUSE_UNKNOWN, BLAME_UNKNOWN, POSSIBLE);
 }

@@ -1,9 +1,11 @@
 /* What the machine says of the GPU, apart from the job's own calls. */
 #include "verdict/rules/rules.h"
+#include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
 
 /* An older one belongs to some other failure. */
 #define XID_RECENT_SECONDS 120
+#define XID_CONTAINED_ERROR 94
 #define NVML_GPU_IS_LOST 15
 
 static bool xid_is_of_our_gpu(const struct facts *facts, int index)
@@ -21,12 +23,45 @@ static bool xid_is_recent(const struct facts *facts, int index)
     return age != FACT_UNKNOWN && age <= XID_RECENT_SECONDS && fact_value(facts, FACT_NVML_LATE) != 1;
 }
 
+/* In a container this is also true of our own Xids, since the kernel counts processes in another way. */
+static bool xid_names_other_process(const struct triage *triage, int index)
+{
+    int64_t pid = fact_at(triage->facts, FACT_XID_PID, index);
+    return pid > 0 && pid != triage->log->header.identity.pid;
+}
+
+static bool is_programs_fault(struct status status)
+{
+    enum cause cause = status_sense(status)->cause;
+    return cause == CAUSE_EARLIER_MEMORY_FAULT || cause == CAUSE_EARLIER_ASSERT;
+}
+
+static bool job_has_own_fault(const struct triage *triage)
+{
+    const char *where;
+    int64_t health = fact_value(triage->facts, FACT_HEALTH);
+    if (health != FACT_UNKNOWN && is_programs_fault(status_of_driver((int32_t)health)))
+        return true;
+    return find_code(triage, is_programs_fault, &where) != CODE_NONE;
+}
+
+/* A broken GPU stops every process, whichever the Xid names. But some errors stay within one process or
+ * slice, and a bad address or a failed check in our own work has a cause already. */
+static bool xid_is_a_neighbours(const struct triage *triage, int index)
+{
+    if (!xid_names_other_process(triage, index))
+        return false;
+    return fact_at(triage->facts, FACT_XID, index) == XID_CONTAINED_ERROR ||
+           fact_at(triage->facts, FACT_XID_SLICE, index) == 1 || job_has_own_fault(triage);
+}
+
 static const struct xid *find_xid(const struct triage *triage, enum xid_blame blame)
 {
     const struct facts *facts = triage->facts;
     for (int i = 0; fact_text_at(facts, FACT_XID, i); i++) {
         const struct xid *xid = xid_find(fact_at(facts, FACT_XID, i));
-        if (xid && xid->blame == blame && xid_is_of_our_gpu(facts, i) && xid_is_recent(facts, i))
+        if (xid && xid->blame == blame && xid_is_of_our_gpu(facts, i) && xid_is_recent(facts, i) &&
+            !xid_is_a_neighbours(triage, i))
             return xid;
     }
     return NULL;
@@ -36,6 +71,22 @@ static void cite_xid(const struct triage *triage, const struct xid *xid)
 {
     if (xid)
         BECAUSE(triage, "xid", "the system's log has Xid %d for this GPU: %s", xid->number, xid->meaning);
+}
+
+static void cite_neighbours_xid(const struct triage *triage)
+{
+    const struct facts *facts = triage->facts;
+    for (int i = 0; fact_text_at(facts, FACT_XID, i); i++) {
+        const struct xid *xid = xid_find(fact_at(facts, FACT_XID, i));
+        if (!xid || xid->blame == XID_NOTHING || !xid_is_of_our_gpu(facts, i) || !xid_is_recent(facts, i) ||
+            !xid_is_a_neighbours(triage, i))
+            continue;
+        BECAUSE(triage, "xid-of-other-process",
+                "the system's log has Xid %d for this GPU (%s), but for process %" PRId64
+                ", which is another one unless this job is in a container",
+                xid->number, xid->meaning, fact_at(facts, FACT_XID_PID, i));
+        return;
+    }
 }
 
 /* With no count from before, errors may be old ones. */
@@ -108,6 +159,7 @@ bool rule_machine_suspended(const struct triage *triage)
 void add_hardware_leads(const struct triage *triage)
 {
     cite_xid(triage, find_xid(triage, XID_APPLICATION));
+    cite_neighbours_xid(triage);
     cite_ecc(triage);
     if (fact_value(triage->facts, FACT_SUSPENDED) > 0 && status_fits_suspension(triage))
         BECAUSE(

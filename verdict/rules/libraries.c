@@ -237,6 +237,14 @@ bool rule_known_defect(const struct triage *triage)
                         nothing_else_is_wrong ? LIKELY : POSSIBLE);
 }
 
+const struct defect *find_defect_by_symptom(const struct triage *triage, unsigned symptoms)
+{
+    for (const struct defect *defect = defects; defect < defects + defect_count; defect++)
+        if (!defect->is_triggered_by && may_show(triage, triage->call->shape, defect, symptoms))
+            return defect;
+    return NULL;
+}
+
 void add_defect_leads(const struct triage *triage, unsigned symptoms)
 {
     for (const struct defect *defect = defects; defect < defects + defect_count; defect++)

@@ -77,6 +77,8 @@ bool blame_unaligned_operand(const struct triage *triage);
 /* The first known defect of this call's library that it triggers, with one of these symptoms. */
 struct defect;
 const struct defect *find_defect(const struct triage *triage, const struct shape *shape, unsigned symptoms);
+/* The same among those whose trigger is not known. That decides only for a symptom that is rare. */
+const struct defect *find_defect_by_symptom(const struct triage *triage, unsigned symptoms);
 bool blame_defect(const struct triage *triage, const struct shape *shape, const struct defect *defect,
                   enum blame role, enum confidence confidence);
 unsigned symptom_of(const struct triage *triage);
@@ -92,6 +94,7 @@ void add_defect_leads(const struct triage *triage, unsigned symptoms);
 void add_installation_leads(const struct triage *triage);
 void add_hardware_leads(const struct triage *triage);
 void add_ignored_errors(const struct triage *triage);
+void add_tensors(const struct triage *triage);
 
 /* What the rules alone make of an incident, with no regard to a replay: for a rule that builds on that. */
 void diagnose(const struct incident *incident, struct verdict *verdict);

@@ -63,7 +63,9 @@ bool is_pointer_batch(const struct call *model)
 
 bool context_is_healthy(const struct triage *triage)
 {
-    return fact_value(triage->facts, FACT_HEALTH) == CODE_SUCCESS;
+    /* An empty stream says nothing of the job's work, which may still be running and may yet fault. */
+    return fact_value(triage->facts, FACT_HEALTH) == CODE_SUCCESS &&
+           fact_value(triage->facts, FACT_OTHER_STREAM) != 1;
 }
 
 bool cpu_computed_call(const struct triage *triage)

@@ -103,7 +103,7 @@ const struct defect defects[] = {
      "batched calls wrongly check the alignment of the array of pointers", TOOLKIT_NOTES},
     {LIBRARY_CUBLASLT, {10, 1, 0}, {12, 2, 5}, ANY_GPU, SYMPTOM_REFUSAL, side_past_2_to_21,
      "very large products are refused where they should be split", TOOLKIT_NOTES},
-    {LIBRARY_CUBLAS, {11, 11, 0}, {12, 5, 0}, 90, 90, SYMPTOM_CRASH_OR_HANG, NULL,
+    {LIBRARY_CUBLAS, {11, 11, 0}, {12, 5, 0}, 90, 90, SYMPTOM_SIGFPE, NULL,
      "cuBLASLt can end the process with SIGFPE on some Hopper GPUs", TOOLKIT_NOTES},
     {LIBRARY_CUBLAS, {12, 2, 0}, {12, 3, 0}, 90, 90, SYMPTOM_FAILURE, NULL,
      "making a handle fails on Hopper under MPS with a thread limit", TOOLKIT_NOTES},

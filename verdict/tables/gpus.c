@@ -17,8 +17,8 @@ static const struct generation generations[] = {
     {110, "Blackwell", DOCS(130),     NONE,          RECALLED(907), NONE,          130},
     {103, "Blackwell", RECALLED(129), NONE,          RECALLED(907), NONE,          128},
     {100, "Blackwell", DOCS(128),     NONE,          RECALLED(907), NONE,          128},
-    {90,  "Hopper",    DOCS(118),     NONE,          DOCS(800),     NONE,          118},
-    {89,  "Ada",       DOCS(118),     NONE,          DOCS(800),     NONE,          110},
+    {90,  "Hopper",    DOCS(118),     NONE,          RECALLED(806), NONE,          118},
+    {89,  "Ada",       DOCS(118),     NONE,          RECALLED(806), NONE,          110},
     {86,  "Ampere",    RECALLED(111), NONE,          DOCS(800),     NONE,          110},
     {80,  "Ampere",    DOCS(110),     NONE,          DOCS(800),     NONE,          110},
     {75,  "Turing",    DOCS(100),     NONE,          RECALLED(703), NONE,          100},
@@ -74,6 +74,14 @@ const struct generation *generation_find(int64_t capability)
         if (capability >= generations[i].capability)
             return &generations[i];
     return NULL;
+}
+
+int generation_documented_cudnn(const struct generation *generation)
+{
+    for (; generation < generations + COUNT_OF(generations); generation++)
+        if (generation->first_cudnn.provenance.verified)
+            return generation->first_cudnn.value;
+    return 0;
 }
 
 /* Where `pattern` ends if `text` begins with it, else null. Case and blanks do not matter, since a pasted

@@ -47,6 +47,8 @@ struct generation {
 };
 
 const struct generation *generation_find(int64_t capability);
+/* The highest first cuDNN that is documented for this generation or an older one. 0 if there is none. */
+int generation_documented_cudnn(const struct generation *generation);
 
 /* The capability of the model whose name `text` begins with, or 0. `name`, unless it is null, gets the name
  * in its usual spelling and without its brand: "RTX 3060". */
@@ -59,6 +61,7 @@ enum symptom {
     SYMPTOM_MISALIGNED_ADDRESS = 8,
     SYMPTOM_WRONG_RESULT = 16,
     SYMPTOM_CRASH_OR_HANG = 32,
+    SYMPTOM_SIGFPE = 64,
 };
 
 struct defect {

@@ -71,6 +71,8 @@ enum pointer_attribute {
 
 enum { PROC_LEGACY_STREAM = 1, PROC_PER_THREAD_STREAM = 2, MAX_PITCH = 0x7fffffff };
 
+enum { USUAL_SHARED_BYTES = 48 << 10 };
+
 struct dim3 {
     unsigned x, y, z;
 };

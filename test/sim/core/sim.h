@@ -24,6 +24,7 @@ struct sim_settings {
     size_t memory, other_process, hidden_process;
     int64_t batch_limit, lag, run;
     bool hmm;
+    bool mig;
 };
 
 extern struct sim_settings sim_settings;

@@ -120,6 +120,7 @@ enum {
     CAPABILITY_MAJOR = 75,
     CAPABILITY_MINOR = 76,
     PAGEABLE_ACCESS = 88,
+    MOST_SHARED_BYTES = 97,
     LAST_ATTRIBUTE = 147
 };
 
@@ -150,12 +151,23 @@ static const int attributes[LAST_ATTRIBUTE + 1] = {
     [82] = 65536,     /* registers per multiprocessor */
     [83] = 1,         /* managed memory */
     [89] = 1,         /* concurrent managed access */
-    [97] = 166912,    /* shared memory per block, opted in */
     [99] = 1,         /* host registration */
     [102] = 1,        /* virtual memory management */
     [106] = 32,       /* blocks per multiprocessor */
     [115] = 1,        /* memory pools */
 };
+
+/* For a block whose kernel has asked for more than the usual, as the programming guide gives it. */
+int most_shared_bytes(void)
+{
+    static const struct {
+        int first_architecture, kibibytes;
+    } limits[] = {{120, 99}, {90, 227}, {89, 99}, {87, 163}, {86, 99}, {80, 163}, {75, 64}, {70, 96}};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        if (sim_settings.architecture >= limits[i].first_architecture)
+            return limits[i].kibibytes << 10;
+    return USUAL_SHARED_BYTES;
+}
 
 static int get_attribute(int *value, int attribute, int device)
 {
@@ -168,6 +180,8 @@ static int get_attribute(int *value, int attribute, int device)
         return STORE(value, sim_settings.architecture / 10);
     case CAPABILITY_MINOR:
         return STORE(value, sim_settings.architecture % 10);
+    case MOST_SHARED_BYTES:
+        return STORE(value, most_shared_bytes());
     case PAGEABLE_ACCESS:
         return STORE(value, sim_settings.hmm);
     default:
@@ -183,11 +197,14 @@ static int get_name(char *name, int size)
     return 0;
 }
 
-static int get_uuid(unsigned char *uuid, int device)
+static int get_uuid(unsigned char *uuid, int device, bool of_slice)
 {
     if (!uuid)
         return CU_INVALID_VALUE;
-    sim_gpu_uuid(gpu_of(device), uuid);
+    if (!sim_settings.mig)
+        sim_gpu_uuid(gpu_of(device), uuid);
+    else
+        sim_gpu_uuid(of_slice ? SIM_MAX_GPUS + gpu_of(device) : 0, uuid);
     return 0;
 }
 
@@ -214,8 +231,10 @@ ENTRY(cuGetErrorString, (int status, const char **text), describe_status(status,
 ENTRY(cuDeviceGetCount, (int *count), need_driver() ?: STORE(count, visible_count));
 ENTRY(cuDeviceGet, (int *device, int ordinal), need_device(ordinal) ?: STORE(device, ordinal));
 ENTRY(cuDeviceGetName, (char *name, int size, int device), need_device(device) ?: get_name(name, size));
-ENTRY(cuDeviceGetUuid, (unsigned char *uuid, int device), need_device(device) ?: get_uuid(uuid, device));
-ENTRY(cuDeviceGetUuid_v2, (unsigned char *uuid, int device), need_device(device) ?: get_uuid(uuid, device));
+ENTRY(cuDeviceGetUuid, (unsigned char *uuid, int device),
+      need_device(device) ?: get_uuid(uuid, device, false));
+ENTRY(cuDeviceGetUuid_v2, (unsigned char *uuid, int device),
+      need_device(device) ?: get_uuid(uuid, device, true));
 ENTRY(cuDeviceGetPCIBusId, (char *id, int size, int device),
       need_device(device) ?: get_pci_id(id, size, device));
 ENTRY(cuDeviceTotalMem_v2, (size_t * bytes, int device),

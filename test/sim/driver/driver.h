@@ -18,6 +18,7 @@ int need_driver(void);
 int need_device(int device);
 /* Maps an ordinal, which CUDA_VISIBLE_DEVICES decides, to the GPU's index in the machine. */
 int gpu_of(int device);
+int most_shared_bytes(void);
 
 /* context.c */
 

@@ -7,12 +7,15 @@
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535, PARAMETER_ALIGNMENT = 16 };
 
+enum { MAX_DYNAMIC_SHARED_BYTES = 8 }; /* a CUfunction_attribute */
+
 struct module {
     const struct kernel *kernel;
 };
 
 struct function {
     struct kernel kernel;
+    unsigned shared_limit;
     char name[];
 };
 
@@ -52,7 +55,18 @@ static int get_function(struct function **answer, const struct module *module, c
     if (body)
         function->kernel = *body;
     function->kernel.name = memcpy(function->name, name, size);
+    function->shared_limit = USUAL_SHARED_BYTES;
     *answer = function;
+    return 0;
+}
+
+static int set_attribute(struct function *function, int attribute, int value)
+{
+    if (attribute != MAX_DYNAMIC_SHARED_BYTES)
+        return 0;
+    if (value < 0 || value > most_shared_bytes())
+        return CU_INVALID_VALUE;
+    function->shared_limit = value;
     return 0;
 }
 
@@ -92,8 +106,8 @@ static bool fits_device(struct dim3 grid, struct dim3 block)
            grid.z && grid.x <= INT32_MAX && grid.y <= MAX_GRID_HEIGHT && grid.z <= MAX_GRID_HEIGHT;
 }
 
-static int launch(const struct function *function, struct dim3 grid, struct dim3 block, struct stream *stream,
-                  void **parameters)
+static int launch(const struct function *function, struct dim3 grid, struct dim3 block, unsigned shared_bytes,
+                  struct stream *stream, void **parameters)
 {
     int status = need_context() ?: use_stream(stream, &stream) ?: need_object(function, function_kind);
     if (status)
@@ -101,7 +115,8 @@ static int launch(const struct function *function, struct dim3 grid, struct dim3
     const struct kernel *kernel = &function->kernel;
     if (stream->context != current_context())
         return CU_INVALID_HANDLE;
-    if (!fits_device(grid, block) || (kernel->parameter_sizes[0] && !parameters))
+    if (!fits_device(grid, block) || shared_bytes > function->shared_limit ||
+        (kernel->parameter_sizes[0] && !parameters))
         return CU_INVALID_VALUE;
     size_t size = sizeof(struct queued_launch) + parameter_offset(kernel, MAX_KERNEL_PARAMETERS);
     struct work *work = work_new(run_launch, NULL, size);
@@ -136,17 +151,23 @@ ENTRY(cuFuncGetName, (const char **name, struct function *function),
       need_object(function, function_kind) ?: STORE(name, function->name));
 ENTRY(cuFuncGetAttribute, (int *value, int attribute, void *function),
       need_object(function, function_kind) ?: STORE(value, attribute ? 0 : MAX_BLOCK_THREADS));
+ENTRY(cuFuncSetAttribute, (void *function, int attribute, int value),
+      need_object(function, function_kind) ?: set_attribute(function, attribute, value));
+ENTRY(cuKernelSetAttribute, (int attribute, int value, void *kernel),
+      need_object(kernel, function_kind) ?: set_attribute(kernel, attribute, value));
 ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks), STORE(blocks, 2));
 ENTRY(cuOccupancyMaxPotentialBlockSize, (int *blocks, int *threads),
       STORE(blocks, 216) ?: STORE(threads, MAX_BLOCK_THREADS));
 
-#define LAUNCH(name)                                                                               \
-    STREAM_ENTRY(name, _ptsz,                                                                      \
-                 (void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, \
-                  unsigned bz, IGNORED unsigned shared_bytes, void *stream, void **parameters),    \
-                 launch(function, (struct dim3){gx, gy, gz}, (struct dim3){bx, by, bz}, stream, parameters))
+#define LAUNCH(name)                                                                                  \
+    STREAM_ENTRY(name, _ptsz,                                                                         \
+                 (void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,    \
+                  unsigned bz, unsigned shared_bytes, void *stream, void **parameters),               \
+                 launch(function, (struct dim3){gx, gy, gz}, (struct dim3){bx, by, bz}, shared_bytes, \
+                        stream, parameters))
 LAUNCH(cuLaunchKernel);
 LAUNCH(cuLaunchCooperativeKernel);
 STREAM_ENTRY(cuLaunchKernelEx, _ptsz, (const struct launch_config *config, void *function, void **parameters),
-             config ? launch(function, config->grid, config->block, config->stream, parameters)
+             config ? launch(function, config->grid, config->block, config->shared_bytes, config->stream,
+                             parameters)
                     : CU_INVALID_VALUE);

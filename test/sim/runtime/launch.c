@@ -80,7 +80,15 @@ static int launch(const void *kernel, struct configuration c, void **parameters)
         return status;
     status = DRIVER(cuLaunchKernel, function, c.grid.x, c.grid.y, c.grid.z, c.block.x, c.block.y, c.block.z,
                     (unsigned)c.shared_bytes, c.stream, parameters, NULL);
-    return status == CU_INVALID_VALUE ? CU_INVALID_CONFIGURATION : status;
+    /* The runtime has a status of its own for a bad grid or block, but not for too much shared memory. */
+    bool is_bad_shape = status == CU_INVALID_VALUE && c.shared_bytes <= USUAL_SHARED_BYTES;
+    return is_bad_shape ? CU_INVALID_CONFIGURATION : status;
+}
+
+static int set_attribute(const void *kernel, int attribute, int value)
+{
+    void *function = NULL;
+    return start_context() ?: find_function(kernel, &function) ?: DRIVER(cuFuncSetAttribute, function, attribute, value);
 }
 
 static int push(struct configuration configuration)
@@ -127,6 +135,8 @@ ENTRY(cudaGetFuncBySymbol, (void **function, void *kernel),
       start_context()
           ?: function ? find_function(kernel, function)
                       : CU_INVALID_VALUE);
+ENTRY(cudaFuncSetAttribute, (void *kernel, int attribute, int value),
+      set_attribute(kernel, attribute, value));
 ENTRY(cudaFuncGetAttributes, (void *answer), get_attributes(answer));
 ENTRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks), STORE(blocks, 2));
 ENTRY(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, (int *blocks), STORE(blocks, 2));
