@@ -1,4 +1,4 @@
-"""A refusal is given with its numbers. Descriptors are refused by NVIDIA's cuDNN, and the rest is simulated."""
+"""A refusal is given with its numbers. The real cuDNN refuses the descriptors; the rest is simulated."""
 
 import pytest
 
