@@ -14,7 +14,7 @@ struct driver_log_filter {
     uint64_t thread; /* its pthread_t */
     int64_t since;   /* nanoseconds since 1970 */
     int status;
-    bool last_call_only; /* the failing call is the driver's own, and has made no others */
+    bool last_call_only; /* the driver and the runtime stop at the first refusal that matters */
 };
 
 /* Adds the last few of those lines as facts, without their prefixes. It overwrites `log`. */

@@ -137,7 +137,7 @@ void inquiry_quote_log(struct inquiry *inquiry, const struct function *function,
         .thread = (uint64_t)threads_find()->self(),
         .since = clock_read(CLOCK_REALTIME) - age,
         .status = cuda_code,
-        .last_call_only = function->library == LIBRARY_DRIVER,
+        .last_call_only = function->library == LIBRARY_DRIVER || function->library == LIBRARY_CUDART,
     };
 }
 

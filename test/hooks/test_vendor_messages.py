@@ -45,6 +45,12 @@ def test_older_lines_and_other_threads_lines_are_not(site, later):
     assert said(gemm) == []
 
 
+def test_a_runtime_call_is_not_given_the_lines_of_the_call_before(site):
+    run_steps(site, "start allocate=100000 exit=1")
+    ((_, text),) = said(site.incidents()[0])
+    assert "cuMemAlloc" in text
+
+
 def test_an_older_driver_has_nothing_to_say(site):
     run_steps(site, "start driver-copy=4", "--driver 12.4 --fail cuMemcpyHtoDAsync:INVALID_VALUE")
     assert said(site.incidents()[0]) == []
