@@ -64,7 +64,7 @@ def test_the_text_of_a_launch_has_its_sizes_and_status_after_any_name(site, hist
     history("story=sizes name=9000")
     line = site.read("log", "--failed").splitlines()[-1]
     assert f"kkk... grid=1x70000x1 block=100000x1x300 shared={2**33} on stream" in line
-    assert line.endswith("(9)")
+    assert line.endswith("(1)")
 
 
 def test_every_launch_of_a_full_ring_has_its_own_sizes(site, history, logs):

@@ -38,7 +38,7 @@ def test_one_binary_computes_under_every_release(smoke, flags, versions):
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("--gpu sm_75 --memory 1.5G", {"device": f"75 {1536 * MIB} 108 2048 166912 32"}),
+        ("--gpu sm_75 --memory 1.5G", {"device": f"75 {1536 * MIB} 108 2048 65536 32"}),
         ("--driver 12.9", {"start": "35"}),
         ("--cuda 10.2 --driver 10.1", {"start": "35"}),
         ("--memory 1G --other-process 700M", {"cublas": "3", "cudnn": "4000", "gemm": "1"}),

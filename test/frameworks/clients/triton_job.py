@@ -16,7 +16,7 @@ from common import array, run
 BLOCK = 256
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def clamp_negatives(values: tl.tensor, count: tl.tensor, block: tl.constexpr) -> None:
     places = tl.program_id(0) * block + tl.arange(0, block)
     loaded = tl.load(values + places, mask=places < count)
