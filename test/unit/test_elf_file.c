@@ -42,11 +42,12 @@ static void local_functions_are_named_and_other_addresses_are_not(void **state)
 static void a_stripped_library_gives_its_exports_and_its_soname(void **state)
 {
     (void)state;
-    void *function = dlsym(RTLD_DEFAULT, "getloadavg");
+    /* A function that no sanitizer replaces. */
+    void *function = dlsym(RTLD_DEFAULT, "getsubopt");
     struct function_query query = inside(function);
     char soname[32];
     elf_file_name_functions(object_of(function)->l_name, &query, 1);
-    assert_string_equal(query.name, "getloadavg");
+    assert_string_equal(query.name, "getsubopt");
     elf_file_soname(object_of(function)->l_name, soname, sizeof soname);
     assert_string_equal(soname, "libc.so.6");
     elf_file_soname(object_of(function)->l_name, soname, sizeof "libc");
