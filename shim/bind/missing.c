@@ -73,6 +73,8 @@ static void find_files(const struct objects *objects, void *context)
 {
     struct missing *missing = context;
     const struct object *user = find_user(objects, missing) ?: objects->items;
+    if (!user)
+        return;
     text_copy(missing->user, sizeof missing->user, user->path[0] ? user->path : program_invocation_name);
     const struct object *library = find_library(objects, user, &missing->export);
     if (library && !realpath(library->path, missing->library))

@@ -126,3 +126,9 @@ def test_numbers_that_are_not_finite_leave_a_call_sound(site, steps, failure):
     site.run(simulated(supervised(program(f"job {steps}")), f"--fail {failure}"))
     [incident] = site.incidents()
     assert (incident["cause"], incident["reference"]["outcome"]) == ("library-failure", "non-finite")
+
+
+def test_a_full_gpu_with_no_listed_process_points_to_another_container(site):
+    said = site.run(simulated(supervised(program("job allocate")), "--hidden-process 16G")).stderr
+    assert "held-by-other-process, likely" in said
+    assert "another container" in said

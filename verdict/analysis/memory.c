@@ -54,7 +54,7 @@ struct holders {
     int64_t under_other_pids;
 };
 
-/* False unless there is a list, with a size for each process. */
+/* False unless there is a list, with a size for each process. It may be empty. */
 static bool read_holders(const struct triage *triage, struct holders *holders)
 {
     *holders = (struct holders){.count = fact_value(triage->facts, FACT_HOLDERS), .under_our_pid = -1};
@@ -67,7 +67,7 @@ static bool read_holders(const struct triage *triage, struct holders *holders)
         else
             holders->under_other_pids = saturated_sum(holders->under_other_pids, bytes);
     }
-    return holders->count > 0;
+    return holders->count >= 0;
 }
 
 static void set_shares(struct memory_picture *picture, int64_t own, int64_t others)
