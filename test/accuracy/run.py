@@ -1,4 +1,4 @@
-"""Measures how often the verdicts are right, and fails if that is below the aim or has got worse."""
+"""The regression suite of verdicts. It fails on any miss that is not a known one."""
 
 from __future__ import annotations
 
