@@ -11,6 +11,7 @@ enum { M_OF_JOB = 4, M_OF_HANDLER = 5, M_OF_LAST = 6 };
 static cublasHandle_t handle;
 static volatile sig_atomic_t ticks, failures;
 
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): calls from a handler are what is tested. */
 static void multiply(int m)
 {
     static float one = 1, matrix[64];
@@ -25,6 +26,8 @@ static void tick(int unused)
     ticks++;
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, NULL);
 }
+
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 
 int main(int argc, char **argv)
 {

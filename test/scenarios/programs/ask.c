@@ -22,7 +22,7 @@
 enum { SIDE = 16, COUNT = SIDE * SIDE, PAGE = 4096, REPEATS = 2000, LOG_SIZE = 25600 };
 
 /* Looked up, so that the program also starts on a driver that lacks the function. */
-#define DRIVER(name) ((__typeof__(&name))driver_function(#name))
+#define DRIVER(name) ((__typeof__(&(name)))driver_function(#name))
 #define SHOW(name, ...) printf("%s gives %d\n", #name, DRIVER(name)(__VA_ARGS__))
 
 static float *values;

@@ -51,7 +51,7 @@ static void register_kernel(size_t length)
 {
     kernel_name = calloc(length + 1, 1);
     memset(kernel_name, 'k', length);
-    strcpy(kernel_name + length - strlen("_end"), "_end");
+    memcpy(kernel_name + length - strlen("_end"), "_end", sizeof "_end");
     __cudaRegisterFunction(__cudaRegisterFatBinary(image), &kernel, kernel_name, kernel_name, -1, NULL, NULL,
                            NULL, NULL, NULL);
 }

@@ -123,7 +123,7 @@ static void launch_faulty(int unused)
 static void launch_named(int name_stays)
 {
     static char host_function, image[64];
-    const char *wanted = getenv("KERNEL_NAME");
+    const char *wanted = getenv("KERNEL_NAME") ?: "";
     size_t size = strlen(wanted) + 1;
     char *name = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require("mmap", name == MAP_FAILED);
