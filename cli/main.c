@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/run/preload.h"
 #include "record/text.h"
 
 static const struct command *const commands[] = {
@@ -18,7 +19,8 @@ static void print_usage(FILE *out)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i]->summary)
             fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`cutriage COMMAND --help` gives a command's options, and `cutriage --version` the version.\n",
+    fputs("\n`cutriage COMMAND --help` gives a command's options, and `cutriage --version` the version.\n"
+          "`cutriage --library` prints the path to put in LD_PRELOAD, where `run` cannot be used.\n",
           out);
 }
 
@@ -41,6 +43,8 @@ static int dispatch(int count, char **arguments)
         puts("cutriage " CUTRIAGE_VERSION);
         return EXIT_DONE;
     }
+    if (strcmp(name, "--library") == 0)
+        return count == 2 ? preload_print_library() : complain("--library takes no arguments");
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         const struct command *topic = count > 2 ? find_command(arguments[2]) : NULL;
         if (topic)

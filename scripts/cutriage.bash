@@ -41,7 +41,7 @@ _cutriage() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} options start
     COMPREPLY=()
     if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
-        _cutriage_offer "$current" -W "$(_cutriage_commands "$program") --help --version"
+        _cutriage_offer "$current" -W "$(_cutriage_commands "$program") --help --library --version"
         return
     fi
     options=$(_cutriage_options "$program" "$command")

@@ -10,6 +10,7 @@
 #include "cli/run/launch.h"
 #include "cli/run/next_step.h"
 #include "cli/run/own_logs.h"
+#include "cli/run/preload.h"
 #include "cli/run/stderr_timeout.h"
 #include "cli/run/summary.h"
 #include "record/clock.h"
@@ -136,7 +137,7 @@ static int run(int count, char **arguments)
         return EXIT_BAD_INPUT;
     job.runs = runs_begin(id);
     job.command = arguments + optind;
-    launch_set_preload();
+    preload_set();
     if (launch_and_wait(job.command, &job.wait_status)) {
         runs_collect(&job.runs);
         stderr_timeout_begin(replay_time_limit(NULL));

@@ -4,9 +4,6 @@
 
 #include <stdbool.h>
 
-/* Adds the library to LD_PRELOAD. Says why if it cannot. */
-bool launch_set_preload(void);
-
 /* Passes signals on until the job ends. False, with a shell's 126 or 127 as the wait status and a complaint
  * made, if it could not be started. */
 bool launch_and_wait(char **command, int *wait_status);

@@ -75,7 +75,9 @@ class Outside(Site):
         plain = self.on_device(self.job)
         starters = [["cutriage", "run", "--"]]
         if " " not in str(prefix):
-            starters.append(["env", f"LD_PRELOAD={prefix}/lib/libcutriage.so"])
+            library = self.as_user(prefix / "bin/cutriage", "--library").strip()
+            assert library == f"{prefix.resolve()}/lib/libcutriage.so"
+            starters.append(["env", f"LD_PRELOAD={library}"])
         for starter in starters:
             watched = self.on_device([*starter, *self.job], path)
             assert watched.result == plain.result, watched.stderr

@@ -39,7 +39,7 @@ def test_the_man_page_has_every_command_option_and_variable():
 
 
 def test_completion_has_every_command_and_option(site):
-    assert completions(site, "") == {*commands(), "--help", "--version"}
+    assert completions(site, "") == {*commands(), "--help", "--library", "--version"}
     for command in commands():
         assert completions(site, command, "--") == {"--help", *options_in(help_of(command))}
 
