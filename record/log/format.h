@@ -280,7 +280,8 @@ struct process_header {
     uint16_t has_graphs;              /* there is a GRAPHS_FILE */
     int64_t copied_nanoseconds;       /* since 1970, with PROCESS_COPIED_LIVE; 0 if not known */
     struct known_gpus gpus;
-    uint8_t reserved[120];
+    uint8_t reserved[116];
+    uint32_t has_collectives; /* there is a COLLECTIVES_FILE */
 };
 
 static inline struct entry_sizes stored_entry_sizes(const struct process_header *header)
