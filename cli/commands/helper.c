@@ -9,6 +9,7 @@
 
 #include "cli/cli.h"
 #include "cli/render/screen.h"
+#include "probes/machine/assertions.h"
 #include "probes/machine/host_pointers.h"
 #include "probes/machine/installation.h"
 #include "probes/machine/kernel_driver.h"
@@ -111,6 +112,8 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
     static char buffer[32768];
     struct text facts = TEXT_OVER(buffer);
     symbols_probe(&facts, &incident->facts);
+    keep(incident, &facts);
+    assertions_probe(&facts, incident);
     keep(incident, &facts);
     kernel_driver_probe(&facts);
     if (fact_value(&incident->facts, FACT_DRIVER_LOADED) == 0)

@@ -8,6 +8,7 @@
 
 #define FACTS_HEADER "cutriage facts 1\n"
 #define FACT_UNKNOWN INT64_MIN
+#define ASSERTIONS_MAX 4
 
 enum fact {
 #define FACT(name, stored_name) FACT_##name,

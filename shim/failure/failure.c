@@ -8,6 +8,7 @@
 #include "shim/evidence/cudnn_error.h"
 #include "shim/evidence/host_stack.h"
 #include "shim/evidence/inquiry.h"
+#include "shim/evidence/stderr_range.h"
 #include "shim/failure/helper.h"
 #include "shim/failure/incidents.h"
 #include "shim/failure/left_over.h"
@@ -130,8 +131,10 @@ static bool investigate(struct process *process, struct failure *failure, struct
         else if (health == MEANING_SUCCESS)
             failure->sticky = false;
     }
-    if (failure->sticky)
+    if (failure->sticky) {
         incidents_mark_sticky(process, saved->number);
+        stderr_range_save(saved->folder);
+    }
 
     bool judged = (failure->loud || failure->sticky) && !settings.record_only &&
                   helper_run(process, "incident", saved->folder, inquiry, failure->deadline);

@@ -8,6 +8,7 @@
 #include "record/clock.h"
 #include "record/text.h"
 #include "shim/bind/libraries.h"
+#include "shim/evidence/stderr_range.h"
 #include "shim/failure/exit.h"
 #include "shim/hooks/context.h"
 #include "shim/host/settings.h"
@@ -83,6 +84,7 @@ static struct process *create(void)
     libraries_publish(process->file, &process->libraries_seen);
     prune_beside(process->folder, header.identity.host);
     exit_watch();
+    stderr_range_begin();
     return process;
 }
 

@@ -1,4 +1,5 @@
 /* A sticky error: earlier work killed the context, and this call is the messenger. */
+#include "verdict/analysis/assertion.h"
 #include "verdict/analysis/suspects.h"
 #include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
@@ -166,6 +167,22 @@ static void choose_headline(struct verdict *verdict)
         verdict->headline = "this call's work on the GPU crashed";
 }
 
+static void explain_assertion(const struct triage *triage)
+{
+    struct assertion assertion;
+    if (!assertion_of(triage->incident, &assertion)) {
+        if (assertion_at(triage->facts, 0, &assertion))
+            BECAUSE(triage, "assertions-mixed",
+                    "the job's stderr holds several assertions, and some may be another process's");
+        return;
+    }
+    if (!assertion.meaning)
+        return;
+    const struct mistake *mistake = assertion.meaning->mistake;
+    triage->verdict->headline = mistake->headline;
+    note_add(&triage->verdict->advice, mistake->advice_id, "%s", mistake->advice);
+}
+
 /* The sticky error that the driver gave when we asked it after the call, or CODE_NONE. */
 static int error_of_context(const struct triage *triage)
 {
@@ -214,5 +231,7 @@ bool rule_earlier_fault(const struct triage *triage)
         conclude(triage, fault->cause, role_in_fault(triage), most);
     }
     choose_headline(triage->verdict);
+    if (code == CODE_ASSERT)
+        explain_assertion(triage);
     return true;
 }

@@ -174,7 +174,15 @@ static void change_folder(int unused)
     require("chdir", chdir("/"));
 }
 
+/* As another rank does that shares this one's stderr. */
+static void say(int unused)
+{
+    (void)unused;
+    fputs(getenv("SAY") ?: "", stderr);
+}
+
 const struct step process_steps[] = {
+    {"say", say},
     {"exit", exit_with},
     {"raise", raise_signal},
     {"ready", say_ready},
