@@ -21,7 +21,7 @@
 /* The calls that graphs captured, laid out as a thread's file. */
 #define GRAPHS_FILE "graphs"
 #define FACTS_FILE "facts"
-/* In a process's folder: facts about its death, which only its parent could see. */
+/* In a process's folder: facts about its hangs and its death, which only `run` could see. */
 #define ENDING_FILE "ending"
 #define REPORT_FILE "incident.txt"
 /* In a process's folder while its live files are in one of the `live_places`. */
@@ -237,7 +237,10 @@ struct process_identity {
     struct anchor start;
     uint64_t run; /* which `cutriage run` started it; 0 for none */
     uint32_t flags;
-    uint8_t reserved[20];
+    int32_t parent_pid; /* 0 if not known */
+    uint64_t launch;    /* a hash that tells a job's steps and restarts apart; 0 if it has none */
+    int32_t rank_count; /* 0 if the launcher did not say */
+    uint8_t reserved[4];
 };
 
 /* The entries of these tables can grow at their ends. A reader takes a field that is missing for 0. */
@@ -280,7 +283,8 @@ struct process_header {
     uint16_t has_graphs;              /* there is a GRAPHS_FILE */
     int64_t copied_nanoseconds;       /* since 1970, with PROCESS_COPIED_LIVE; 0 if not known */
     struct known_gpus gpus;
-    uint8_t reserved[116];
+    int64_t exit_nanoseconds; /* since 1970, when exit() was called; 0 if not known */
+    uint8_t reserved[108];
     uint32_t has_collectives; /* there is a COLLECTIVES_FILE */
 };
 

@@ -98,6 +98,7 @@ struct log {
     uint64_t lost_calls;      /* that neither the rings nor a trace holds */
     uint64_t uncounted_calls; /* whose shapes did not fit the dictionary */
     bool has_unreturned_call;
+    uint64_t unreturned_tick; /* of the oldest of those */
     struct anchor latest;
 
     struct library_entry *libraries;

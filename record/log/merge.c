@@ -34,8 +34,11 @@ static bool note_last_call(struct log *log, const struct stored *file, const str
     if (!stored_read(file, &last, sizeof last,
                      ring->offset + (ring->used - 1) % ring->capacity * sizeof last))
         return false;
-    log->has_unreturned_call |=
-        last.status == STATUS_NEVER_RETURNED && (!log->header.is_copy || log->header.exited);
+    if (last.status != STATUS_NEVER_RETURNED || (log->header.is_copy && !log->header.exited))
+        return true;
+    if (!log->has_unreturned_call || last.tick < log->unreturned_tick)
+        log->unreturned_tick = last.tick;
+    log->has_unreturned_call = true;
     return true;
 }
 

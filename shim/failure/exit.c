@@ -83,6 +83,7 @@ static void at_exit(int status, void *unused)
     if (!process)
         return;
     process->exiting = true;
+    __atomic_store_n(&process->file->exit_nanoseconds, clock_read(CLOCK_REALTIME), __ATOMIC_RELAXED);
     __atomic_store_n(&process->file->exit_status, status & 0xff, __ATOMIC_RELAXED);
 
     /* A signal handler that exits may have interrupted us with a lock held. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
+#include "record/hash.h"
 #include "record/log/folders.h"
 #include "record/log/protocol.h"
 #include "record/quantity.h"
@@ -27,7 +28,18 @@ static const char *const job_variables[] = {
     "PMIX_NAMESPACE",
     "OMPI_MCA_ess_base_jobid",
 };
-static const char *const rank_variables[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"};
+static const struct {
+    const char *rank, *count;
+} rank_variables[] = {
+    {"RANK", "WORLD_SIZE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+};
+/* Ranks that were started together have these in common, and a later start under the same job id has not. */
+static const char *const launch_variables[] = {
+    "TORCHELASTIC_RESTART_COUNT", "TORCHELASTIC_RUN_ID", "MASTER_PORT",
+    "SLURM_RESTART_COUNT",        "SLURM_STEP_ID",       "PMIX_NAMESPACE",
+};
 
 static const char *variable(const char *name)
 {
@@ -49,6 +61,32 @@ static void read_text(const char *name, char *buffer, size_t size)
         text_copy(buffer, size, value);
 }
 
+/* Leaves `number` alone unless the variable holds one. */
+static bool read_number(const char *name, int32_t *number)
+{
+    const char *value = variable(name);
+    if (!value)
+        return false;
+    char *end;
+    long parsed = strtol(value, &end, 10);
+    if (parsed < 0 || parsed > INT32_MAX || *end)
+        return false;
+    *number = (int32_t)parsed;
+    return true;
+}
+
+static void read_launch(void)
+{
+    uint64_t launch = 0;
+    for (size_t i = 0; i < COUNT_OF(launch_variables); i++) {
+        const char *value = variable(launch_variables[i]);
+        if (value)
+            launch = hash_string(launch + i, value);
+    }
+    if (launch)
+        settings.launch = launch;
+}
+
 /* Each list is read backwards, so that its first variable has the last word. */
 static void read_job(void)
 {
@@ -59,14 +97,11 @@ static void read_job(void)
             text_copy(settings.job, sizeof settings.job, value);
     }
     for (size_t i = COUNT_OF(rank_variables); i-- > 0;) {
-        const char *value = variable(rank_variables[i]);
-        if (!value)
-            continue;
-        char *end;
-        long rank = strtol(value, &end, 10);
-        if (rank >= 0 && rank <= INT32_MAX && !*end)
-            settings.rank = (int32_t)rank;
+        if (read_number(rank_variables[i].rank, &settings.rank) &&
+            !read_number(rank_variables[i].count, &settings.rank_count))
+            settings.rank_count = 0;
     }
+    read_launch();
     const char *run = variable(RUN_VARIABLE);
     if (run)
         settings.run = strtoull(run, NULL, 16);

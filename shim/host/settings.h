@@ -13,7 +13,8 @@ struct settings {
     bool trace;
     int64_t keep;
     int64_t timeout;
-    int32_t rank;
+    int32_t rank, rank_count;
+    uint64_t launch;
     uint64_t run;
     bool had_stderr;
     dev_t stderr_device;

@@ -23,7 +23,10 @@ static struct process_identity identify(void)
 {
     struct process_identity identity = {
         .pid = getpid(),
+        .parent_pid = getppid(),
         .rank = settings.rank,
+        .rank_count = settings.rank_count,
+        .launch = settings.launch,
         .start_nanoseconds = clock_read(CLOCK_REALTIME),
         .start = {tick_now(), clock_now()},
         .run = settings.run,
