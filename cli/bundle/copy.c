@@ -9,6 +9,7 @@
 #include "record/clock.h"
 #include "record/log/facts.h"
 #include "record/log/rings.h"
+#include "record/log/tables.h"
 
 #define SECTION_ALIGNMENT 64
 
@@ -147,6 +148,56 @@ static bool copy_rings(const struct copying *copying, const char *name, uint64_t
     return good;
 }
 
+/* For the files of tables that hold names. Each replaces those in what was read, and may replace an array. */
+static void (*const table_maskings[EXTRA_FILE_COUNT])(struct aliases *aliases, struct tables *tables) = {0};
+
+static bool is_carried(const struct log *log, enum extra_file file)
+{
+    const struct extra_file_row *row = &extra_files[file];
+    if (!has_extra_file(&log->header, file) || row->content == EXTRA_HOLDS_PRIVATE)
+        return false;
+    return row->content == EXTRA_HOLDS_PLAIN || row->layout == EXTRA_AS_RING || table_maskings[file];
+}
+
+static uint16_t carried_flags(const struct log *log)
+{
+    uint16_t flags = 0;
+    for (enum extra_file file = 0; file < EXTRA_FILE_COUNT; file++)
+        if (is_carried(log, file))
+            flags |= extra_files[file].flag;
+    return flags;
+}
+
+static bool copy_tables(const struct copying *copying, enum extra_file file)
+{
+    struct tables tables;
+    if (!tables_read(&tables, copying->from, file, NULL, copying->error))
+        return false;
+    if (table_maskings[file])
+        table_maskings[file](copying->aliases, &tables);
+    struct tables_header *header = &tables.header;
+    struct image image = {.bytes = must(malloc(sizeof *header)), .size = sizeof *header};
+    for (int i = 0; i < TABLES_PER_FILE; i++) {
+        if (tables.items[i])
+            carry(&image, &header->sections[i], tables.items[i], header->item_sizes[i]);
+        else
+            header->sections[i] = (struct section){0};
+    }
+    header->file_size = (uint32_t)image.size;
+    memcpy(image.bytes, header, sizeof *header);
+    bool good = copy_write(copying, extra_files[file].name, image.bytes, image.size);
+    free(image.bytes);
+    tables_free(&tables);
+    return good;
+}
+
+static bool copy_extra_file(const struct copying *copying, enum extra_file file)
+{
+    if (extra_files[file].layout == EXTRA_AS_RING)
+        return copy_rings(copying, extra_files[file].name, 0);
+    return copy_tables(copying, file);
+}
+
 /* Also wipes whatever lay after the old text's end. */
 static void rewrite(char *field, size_t size, struct aliases *aliases,
                     void (*add)(struct aliases *, struct text *, const char *))
@@ -269,7 +320,7 @@ static bool copy_process(const struct copying *copying, const struct log *log, c
         }
         header.checksum = identity_checksum(&header.identity);
         header.thread_count = log->header.thread_count;
-        header.has_graphs = log->header.has_graphs;
+        header.extra_files = carried_flags(log);
         header.file_size = (uint32_t)image.size;
         memcpy(image.bytes, &header, sizeof header);
         good = copy_write(copying, PROCESS_FILE, image.bytes, image.size);
@@ -287,8 +338,9 @@ bool copy_log(const struct copying *copying, const struct log *log, const struct
         if (!copy_rings(copying, name, log->header.shapes.used))
             return false;
     }
-    if (log->header.has_graphs && !copy_rings(copying, GRAPHS_FILE, 0))
-        return false;
+    for (enum extra_file file = 0; file < EXTRA_FILE_COUNT; file++)
+        if (is_carried(log, file) && !copy_extra_file(copying, file))
+            return false;
     return copy_process(copying, log, source);
 }
 

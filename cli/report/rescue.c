@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "record/log/extra_files.h"
 #include "record/log/log.h"
 
 #define DRAFT ".rescued"
@@ -37,8 +38,9 @@ static bool remove_file(int from, int to, const char *name)
 static bool for_each_file(bool (*act)(int from, int to, const char *name), int from, int to,
                           const struct process_header *header)
 {
-    if (header->has_graphs && !act(from, to, GRAPHS_FILE))
-        return false;
+    for (enum extra_file file = 0; file < EXTRA_FILE_COUNT; file++)
+        if (has_extra_file(header, file) && !act(from, to, extra_files[file].name))
+            return false;
     for (uint32_t i = 0; i < header->thread_count; i++) {
         char name[32];
         snprintf(name, sizeof name, THREAD_FILE_PREFIX "%u", i);

@@ -14,6 +14,7 @@
 #include "cli/cli.h"
 #include "cli/report/rescue.h"
 #include "record/clock.h"
+#include "record/log/extra_files.h"
 #include "record/log/folders.h"
 
 /* As in gathered/node7/cutriage-logs/PROCESS. */
@@ -225,7 +226,7 @@ static bool add_path(struct sources *sources, char *path)
     if (!S_ISDIR(status.st_mode)) {
         const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
         bool is_ours = strcmp(name, PROCESS_FILE) == 0 || strcmp(name, FACTS_FILE) == 0 ||
-                       strcmp(name, REPORT_FILE) == 0 || strcmp(name, GRAPHS_FILE) == 0 ||
+                       strcmp(name, REPORT_FILE) == 0 || is_extra_file_name(name) ||
                        text_starts_with(name, THREAD_FILE_PREFIX);
         if (!is_ours)
             return add_bundle(sources, path, "");

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "record/log/python_stacks.h"
 #include "record/log/rings.h"
 
 #define LAUNCHED_LIMIT 64
@@ -51,6 +52,7 @@ static bool read_call(struct reading *reading, uint64_t index, struct logged_cal
                                  .entries = ring_entries(&reading->ring, index),
                                  .time = log_time_of(reading->log, record->tick),
                                  .count = 1};
+    call->python = python_stack_id(call->entries);
     call->shape = ring_shape(reading->log, &reading->ring, index);
     return call->shape && entries_read(call->entries, ENTRY_CAPTURED, &call->seq, sizeof call->seq);
 }
@@ -90,9 +92,9 @@ static bool load_ring(struct reading *reading)
     char ignored[8], *elsewhere = log_elsewhere(reading->log->folder);
     struct text error = TEXT_OVER(ignored);
     struct stored file;
-    bool loaded = stored_open(&file, elsewhere ?: reading->log->folder, GRAPHS_FILE, &error) &&
-                  ring_load(&reading->ring, &file, LOG_WHOLE) &&
-                  ring_give_entries(&reading->ring, reading->log);
+    bool loaded =
+        stored_open(&file, elsewhere ?: reading->log->folder, extra_files[EXTRA_GRAPHS].name, &error) &&
+        ring_load(&reading->ring, &file, LOG_WHOLE) && ring_give_entries(&reading->ring, reading->log);
     stored_close(&file);
     free(elsewhere);
     return loaded;
@@ -102,7 +104,7 @@ struct graph_call *captured_read(struct log *log, size_t *count)
 {
     struct reading reading = {.log = log};
     uint64_t launched[LAUNCHED_LIMIT];
-    size_t launched_count = log->header.has_graphs ? find_launched(log, launched) : 0;
+    size_t launched_count = has_extra_file(&log->header, EXTRA_GRAPHS) ? find_launched(log, launched) : 0;
     if (launched_count && load_ring(&reading))
         for (size_t i = 0; i < launched_count; i++)
             add_graph(&reading, launched[i]);

@@ -1,5 +1,5 @@
 /* The calls that graphs captured. A graph is launched for days after its capture has left its thread's ring,
- * so they are copied to a ring of their own, in GRAPHS_FILE. That holds, in order:
+ * so they are copied to a ring of their own, in an extra file. That holds, in order:
  *   each call of a graph, with its own entries and an ENTRY_CAPTURED
  *   the call that ended the capture, with an ENTRY_GRAPH
  *   at any later time, a call that instantiated the graph, with an ENTRY_EXECUTABLE

@@ -18,8 +18,6 @@
 #define PROCESS_FILE "process"
 #define THREAD_FILE_PREFIX "thread-"
 #define TRACE_FILE_PREFIX "trace-"
-/* The calls that graphs captured, laid out as a thread's file. */
-#define GRAPHS_FILE "graphs"
 #define FACTS_FILE "facts"
 /* In a process's folder: facts about its hangs and its death, which only `run` could see. */
 #define ENDING_FILE "ending"
@@ -171,7 +169,7 @@ struct ledger_entry {
     uint64_t freed_seq; /* 0 while it lives */
     int16_t device;
     uint16_t kind;
-    uint32_t reserved;
+    uint32_t python; /* the id of the Python stack that allocated it; 0 for none */
     uint64_t allocated_tick, freed_tick;
 };
 
@@ -280,7 +278,7 @@ struct process_header {
     uint32_t has_marks;
     uint64_t checks[CHECKS_CAPACITY]; /* calls, by enum check */
     struct entry_sizes entry_sizes;   /* zeros in format 1 */
-    uint16_t has_graphs;              /* there is a GRAPHS_FILE */
+    uint16_t extra_files;             /* a bit for each that it has: see extra_files.def */
     int64_t copied_nanoseconds;       /* since 1970, with PROCESS_COPIED_LIVE; 0 if not known */
     struct known_gpus gpus;
     int64_t exit_nanoseconds; /* since 1970, when exit() was called; 0 if not known */

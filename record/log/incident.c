@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "record/log/format1.h"
+#include "record/log/python_stacks.h"
 #include "record/log/stored.h"
 #include "record/log/unsaved.h"
 
@@ -65,6 +66,10 @@ static void complete_call(struct incident *incident, const char *line)
         call->seq = logged->seq;
         call->entries = logged->entries;
     }
+    /* The entries have only its innermost frames. */
+    call->python = (uint32_t)fact_or_zero(&incident->facts, FACT_PYTHON_STACK, 0);
+    if (!call->python)
+        call->python = python_stack_id(call->entries);
 }
 
 static bool read_call(struct incident *incident)

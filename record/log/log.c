@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include "record/log/folders.h"
+#include "record/log/python_stacks.h"
 #include "record/log/rings.h"
 
 #define THREAD_COUNT_LIMIT 65536
@@ -179,6 +180,7 @@ static bool parse_error(struct log *log, struct journal_entry *entry, struct log
                                   .is_probe = entry->flags & JOURNAL_PROBE};
     if (entry->entry_words <= COUNT_OF(entry->entries))
         error->entries = (struct entries){entry->entries, entry->entry_words};
+    error->python = python_stack_id(error->entries);
     if (!error->shape)
         error->shape = log_add_loose_shape(log, entry->line);
     return error->shape != NULL;
@@ -244,7 +246,7 @@ static bool read_all(struct log *log, const char *folder, const struct stored *f
 
 bool log_open(struct log *log, const char *folder, enum log_depth depth, struct text *error)
 {
-    *log = (struct log){.folder = strdup(folder)};
+    *log = (struct log){.folder = strdup(folder), .python = python_reader_new()};
     char *elsewhere = log_elsewhere(folder);
     const char *source = elsewhere ? elsewhere : folder;
     struct stored file;
@@ -291,6 +293,7 @@ void log_close(struct log *log)
         free(log->shapes[i].api);
     owned_free(&log->loose_shapes);
     owned_free(&log->entries);
+    python_reader_free(log->python);
     void *const arrays[] = {log->folder, log->libraries, log->incidents, log->ledger,
                             log->shapes, log->calls,     log->journal,   log->traces};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)

@@ -40,8 +40,9 @@ struct logged_call {
     struct record record;
     struct entries entries; /* they may be overwritten sooner than the record */
     uint64_t seq;
-    int64_t time;   /* nanoseconds since 1970 */
-    uint64_t count; /* above 1 only in the journal */
+    int64_t time;    /* nanoseconds since 1970 */
+    uint64_t count;  /* above 1 only in the journal */
+    uint32_t python; /* the id of its Python stack, or 0: see python_stacks.h */
     bool inner;
     bool is_probe; /* only in the journal */
 };
@@ -118,6 +119,7 @@ struct log {
     size_t trace_count;
     struct owned loose_shapes; /* of spilled calls and journal entries */
     struct owned entries;      /* the calls point into these */
+    struct python_reader *python;
 };
 
 /* On failure `error` says what is wrong with which file, and nothing needs closing. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "record/log/python_stacks.h"
 #include "record/log/rings.h"
 
 /* Far above what is written, so that a forged file cannot exhaust memory. */
@@ -113,6 +114,7 @@ static void append_calls(struct log *log, const struct logged_call *calls, size_
         if (call.record.tick < latest_tick)
             call.record.tick = latest_tick;
         latest_tick = call.record.tick;
+        call.python = python_stack_id(call.entries);
         call.seq = log->call_count;
         call.count = i == 0 ? earlier + 1 : 1;
         log->calls[log->call_count++] = call;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "record/log/python_stacks.h"
 #include "record/log/rings.h"
 
 /* Of one call. It is far above what is written, so that a forged count cannot exhaust memory. */
@@ -91,6 +92,7 @@ static bool read_call(struct cursor *cursor, const struct log *log)
         return false;
     if (log->header.version > 1 && !read_entries(cursor))
         return false;
+    call->python = python_stack_id(call->entries);
     if (call->record.shape & SHAPE_SPILLED)
         call->shape = read_spilled_shape(cursor, log);
     else

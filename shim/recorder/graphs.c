@@ -4,7 +4,7 @@
 
 #include "record/log/captured.h"
 #include "shim/host/guard.h"
-#include "shim/recorder/mapping.h"
+#include "shim/recorder/extra_files.h"
 
 /* This thread's entries, split by call. */
 struct workspace {
@@ -22,17 +22,7 @@ static struct graphs_file *map_graphs(struct process *process)
         .entries_margin = ENTRY_WORDS_LIMIT + 1,
     };
     memcpy(header.magic, THREAD_MAGIC, MAGIC_SIZE);
-    struct graphs_file *file =
-        map_file(process->live_folder, GRAPHS_FILE, &header, sizeof header, header.file_size);
-    if (file) {
-        __atomic_store_n(&process->file->has_graphs, true, __ATOMIC_RELEASE);
-        return file;
-    }
-    /* Its calls are still saved with an incident. */
-    file = map_private(header.file_size);
-    if (file)
-        file->header = header;
-    return file;
+    return extra_file_map(process, EXTRA_GRAPHS, &header, sizeof header, header.file_size);
 }
 
 static void add_entry(struct graphs_file *file, enum entry_type type, const uint64_t *payload, size_t words)
@@ -87,9 +77,7 @@ void graphs_keep(uint64_t graph, uint64_t stream, uint64_t first)
     guard_begin(&guard);
     uint64_t end_seq = process_calls(process);
     lock_take(&process->lock);
-    if (!process->graphs)
-        __atomic_store_n(&process->graphs, map_graphs(process), __ATOMIC_RELEASE);
-    struct graphs_file *file = process->graphs;
+    struct graphs_file *file = extra_file_of(process, EXTRA_GRAPHS) ?: map_graphs(process);
     if (file) {
         const struct graph_entry entry = {graph, add_calls(file, stream, first, end_seq)};
         add_entry(file, ENTRY_GRAPH, (const uint64_t *)&entry, words_for(sizeof entry));
@@ -103,7 +91,7 @@ void graphs_note_executable(uint64_t graph, uint64_t executable)
 {
     struct process *process = this_thread.process;
     lock_take(&process->lock);
-    struct graphs_file *file = process->graphs;
+    struct graphs_file *file = extra_file_of(process, EXTRA_GRAPHS);
     if (file) {
         const struct executable_entry entry = {executable, graph};
         add_entry(file, ENTRY_EXECUTABLE, (const uint64_t *)&entry, words_for(sizeof entry));

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "record/log/format.h"
+#include "record/log/extra_files.h"
 #include "record/vendor/library.h"
 #include "shim/host/fork.h"
 
@@ -39,11 +39,12 @@ struct process {
     uint32_t watching;      /* not 0 while a success may have to be noted in some incident's entry */
     uint32_t counting_work; /* incidents whose count of later kernels is not yet full */
 
+    void *extra_files[EXTRA_FILE_COUNT]; /* see extra_files.h */
+
     /* Guards the slots, the journal, the ledger, the graphs and the incident table. Held only briefly. */
     struct lock lock __attribute__((aligned(64)));
     struct slot *slots;
     struct ledger *ledger;
-    struct graphs_file *graphs;
     struct slot *first_slots[FIRST_SLOTS]; /* the oldest */
     uint64_t counted_calls;                /* the sum of the slots' */
     bool journal_has_cut_name;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
+#include "record/log/extra_files.h"
 #include "record/log/folders.h"
 #include "record/log/log.h"
 #include "shim/host/io.h"
@@ -62,11 +63,12 @@ static bool is_numbered(const char *name, const char *prefix)
 /* Operands and core dumps are not among them: somebody asked for those. */
 static bool is_log_file(const char *name)
 {
-    static const char *const names[] = {PROCESS_FILE, GRAPHS_FILE, FACTS_FILE, REPORT_FILE};
+    static const char *const names[] = {PROCESS_FILE, FACTS_FILE, REPORT_FILE};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
-    return is_numbered(name, THREAD_FILE_PREFIX) || is_numbered(name, TRACE_FILE_PREFIX);
+    return is_extra_file_name(name) || is_numbered(name, THREAD_FILE_PREFIX) ||
+           is_numbered(name, TRACE_FILE_PREFIX);
 }
 
 /* Adds a file to the candidate's size and age. False if it is none of the log's own. */

@@ -6,8 +6,9 @@
 #include "record/clock.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
-#include "shim/recorder/graphs.h"
+#include "shim/recorder/extra_files.h"
 #include "shim/recorder/mapping.h"
+#include "shim/recorder/ring.h"
 
 /* This thread may hold the lock itself, if a signal handler has called exit. */
 #define LOCK_PATIENCE (100 * MILLISECOND)
@@ -222,16 +223,43 @@ static bool write_threads(const struct process *process, const char *folder, enu
     return output.descriptor >= 0 && finish(&output, folder, THREAD_FILE_PREFIX "0");
 }
 
-static bool write_graphs(const struct process *process, const char *folder)
+static void write_tables(struct output *output, const struct tables_header *live)
 {
-    const struct graphs_file *graphs = __atomic_load_n(&process->graphs, __ATOMIC_ACQUIRE);
-    if (!graphs)
+    struct tables_header header;
+    output->source = live;
+    output->size = sizeof header;
+    load_words(&header, live, sizeof header);
+    for (int i = 0; i < TABLES_PER_FILE; i++)
+        copy_section(output, &header.sections[i], header.item_sizes[i]);
+    header.file_size = output->size;
+    write_header(output, &header, sizeof header);
+}
+
+static bool write_extra_file(const struct process *process, const char *folder, enum extra_file file)
+{
+    const void *live = extra_file_of(process, file);
+    if (!live)
         return false;
-    struct output output = {.descriptor = draft_open(folder, GRAPHS_FILE)};
+    struct output output = {.descriptor = draft_open(folder, extra_files[file].name)};
     if (output.descriptor < 0)
         return false;
-    write_ring(&output, &graphs->header, (struct ring_plan){.calls = ALL_CALLS});
-    return finish(&output, folder, GRAPHS_FILE);
+    if (extra_files[file].layout == EXTRA_AS_RING)
+        write_ring(&output, live, (struct ring_plan){.calls = ALL_CALLS});
+    else
+        write_tables(&output, live);
+    return finish(&output, folder, extra_files[file].name);
+}
+
+/* Returns the flags of those that were written. */
+static uint16_t write_extra_files(const struct process *process, const char *folder, bool with_rings)
+{
+    uint16_t written = 0;
+    for (enum extra_file file = 0; file < EXTRA_FILE_COUNT; file++) {
+        bool is_wanted = with_rings || extra_files[file].copies == EXTRA_SAVED_EVERY_COPY;
+        if (is_wanted && write_extra_file(process, folder, file))
+            written |= extra_files[file].flag;
+    }
+    return written;
 }
 
 static void load_section(void *to, const void *from, const struct section *section, size_t item_size)
@@ -259,7 +287,8 @@ static struct process_header *load_tables(struct process *process)
 
 /* What the copy has besides its tables. */
 struct contents {
-    bool threads, graphs, shapes;
+    bool threads, shapes;
+    uint16_t extra_files;
 };
 
 static bool write_process(struct process *process, const char *folder, struct contents contents)
@@ -274,7 +303,7 @@ static bool write_process(struct process *process, const char *folder, struct co
         return false;
     }
     header->thread_count = contents.threads;
-    header->has_graphs = contents.graphs;
+    header->extra_files = contents.extra_files;
     header->unsaved_threads = 0;
     header->is_copy = true;
     if (!contents.shapes)
@@ -298,8 +327,8 @@ bool snapshot_write(struct process *process, const char *folder, enum snapshot_e
     struct contents contents = {.shapes = __atomic_load_n(&process->journal_has_cut_name, __ATOMIC_RELAXED)};
     if (extent != SNAPSHOT_TABLES) {
         contents.threads = write_threads(process, folder, extent);
-        contents.graphs = write_graphs(process, folder);
         contents.shapes = true;
     }
+    contents.extra_files = write_extra_files(process, folder, extent != SNAPSHOT_TABLES);
     return write_process(process, folder, contents);
 }
