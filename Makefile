@@ -7,7 +7,7 @@ PROJECT_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdat
 
 # Linked statically, so that the job's LD_LIBRARY_PATH cannot swap them under the helper. OpenBLAS is the
 # serial build: the threaded ones die under a process limit.
-MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+MULTIARCH := $(CPU)-linux-gnu
 OPENBLAS_CPPFLAGS ?= -isystem $(LIBRARY_ROOT)/usr/include/$(MULTIARCH)/openblas-serial
 OPENBLAS_LIBS ?= $(LIBRARY_ROOT)/usr/lib/$(MULTIARCH)/openblas-serial/libopenblas.a
 JANSSON_LIBS ?= -l:libjansson.a
@@ -20,8 +20,13 @@ ELF_LIBS ?= -l:libelf.a
 COMMAND_LIBS = $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) $(DEMANGLE_LIBS) $(REGEX_LIBS) $(ELF_LIBS) \
 	-lm -ldl -pthread
 
-# Where `make setup-local` has unpacked those libraries, if it has.
-LIBRARY_ROOT ?= $(wildcard $(BUILD)/libraries)
+# Where those libraries are unpacked if they cannot be installed, and whether they have been.
+LOCAL_PACKAGES ?= $(BUILD)/libraries
+LIBRARY_ROOT ?= $(wildcard $(LOCAL_PACKAGES))
+INSTALL_PACKAGES = CC='$(CC)' LOCAL_PACKAGES=$(LOCAL_PACKAGES) scripts/install-packages
+# Debian keeps demangle.h in a folder of its own, and Red Hat does not.
+DEMANGLE_CPPFLAGS = -idirafter $(LIBRARY_ROOT)/usr/include/libiberty
+PROJECT_CPPFLAGS += $(DEMANGLE_CPPFLAGS)
 ifneq ($(LIBRARY_ROOT),)
 override CPPFLAGS += -isystem $(LIBRARY_ROOT)/usr/include
 override LDFLAGS += -L$(LIBRARY_ROOT)/usr/lib/$(MULTIARCH)
@@ -38,14 +43,14 @@ CLI_OBJECTS := $(call objects,cli)
 all: $(BUILD)/libcutriage.so $(BUILD)/cutriage
 
 setup:
-	@scripts/install-packages build
+	@$(INSTALL_PACKAGES) build
 
 setup-local:
-	@scripts/package/fetch-libraries $(BUILD)/libraries
+	@scripts/package/fetch-libraries $(LOCAL_PACKAGES)
 
 $(BUILD)/libraries-found:
 	@test -d shim/arch/$(CPU) || { echo "cutriage has not been ported to $(CPU): see shim/arch/arch.h" >&2; exit 1; }
-	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(OPENBLAS_CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(OPENBLAS_CPPFLAGS) $(DEMANGLE_CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
 		OPENBLAS_LIBS='$(OPENBLAS_LIBS)' JANSSON_LIBS='$(JANSSON_LIBS)' ARCHIVE_LIBS='$(ARCHIVE_LIBS)' \
 		DEMANGLE_LIBS='$(DEMANGLE_LIBS)' REGEX_LIBS='$(REGEX_LIBS)' ELF_LIBS='$(ELF_LIBS)' scripts/check-libraries
 	@mkdir -p $(@D) && touch $@
@@ -79,7 +84,7 @@ $(BUILD)/libcutriage.so: $(SHIM_OBJECTS) $(BUILD)/librecord.a $(BUILD)/exports.m
 		-Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--as-needed \
 		$(SHIM_OBJECTS) $(BUILD)/librecord.a -ldl -o $@
 
-$(BUILD)/cutriage: $(CLI_OBJECTS) $(VERDICT_OBJECTS) $(PROBES_OBJECTS) $(BUILD)/librecord.a
+$(BUILD)/cutriage: $(CLI_OBJECTS) $(VERDICT_OBJECTS) $(PROBES_OBJECTS) $(RECORD_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections $^ $(COMMAND_LIBS) -o $@
 
 clean:

@@ -29,7 +29,7 @@ test-programs: $(BENCH_PROGRAMS)
 
 .PHONY: bench
 bench:
-	$(call prepare,build demo,all scenario-programs $(BENCH_PROGRAMS) $(BUILD)/test/reference/speed)
+	$(call prepare,build demo cuda,all scenario-programs $(BENCH_PROGRAMS) $(BUILD)/test/reference/speed)
 	@$(PYTHON) bench/pytorch.py
 	@echo
 	@$(PYTHON) bench/cost.py

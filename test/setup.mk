@@ -5,7 +5,7 @@ NVCC := $(TOOLKIT)/bin/nvcc
 TOOLKIT_CPPFLAGS := -isystem $(TOOLKIT)/include
 
 $(VENV)/ready: test/requirements.txt
-	python3 -m venv $(VENV)
+	scripts/new-venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
 	@touch $@
 
@@ -15,6 +15,7 @@ $(TOOLKIT)/ready: scripts/cuda-toolkit
 # $(call prepare,PACKAGE GROUPS,TARGETS). The targets go to a second make, because this one has already
 # asked a compiler that may not have been installed yet.
 define prepare
-@scripts/install-packages $(1)
-+@$(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $(2)
+@$(INSTALL_PACKAGES) $(1)
++@$(MAKE) --no-print-directory --silent LOCAL_PACKAGES=$(LOCAL_PACKAGES) \
+	$(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $(2)
 endef

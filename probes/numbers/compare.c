@@ -107,8 +107,8 @@ static void take_sum(void *context, int64_t batch, int64_t offset, double sum, d
 {
     (void)imaginary;
     struct judging *judging = context;
-    struct doubt *doubt = bsearch(&(struct doubt){.batch = batch, .offset = offset}, judging->doubts,
-                                  judging->doubt_count, sizeof *doubt, by_place);
+    const struct doubt wanted = {.batch = batch, .offset = offset};
+    struct doubt *doubt = bsearch(&wanted, judging->doubts, judging->doubt_count, sizeof *doubt, by_place);
     if (doubt)
         doubt->sum = sum;
     if (!isfinite(sum))

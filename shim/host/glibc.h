@@ -6,9 +6,8 @@
 #define SHIM_HOST_GLIBC_H
 
 __asm__(".weak dlvsym, on_exit, __clone, __register_atfork");
-/* What glibc's headers put in place of standard functions, from 2.38 or under _FORTIFY_SOURCE. */
-__asm__(".weak __isoc23_strtol, __isoc23_strtoll, __isoc23_strtoul, __isoc23_strtoull, __isoc23_sscanf\n"
-        ".weak __asprintf_chk, __snprintf_chk, __sprintf_chk, __vsnprintf_chk, __fprintf_chk\n"
+/* What glibc's headers put in place of standard functions, under _FORTIFY_SOURCE. */
+__asm__(".weak __asprintf_chk, __snprintf_chk, __sprintf_chk, __vsnprintf_chk, __fprintf_chk\n"
         ".weak __memcpy_chk, __memmove_chk, __memset_chk, __stpcpy_chk, __strcpy_chk, __strncpy_chk\n"
         ".weak __getcwd_chk, __gethostname_chk, __poll_chk, __ppoll_chk, __pread_chk, __read_chk\n"
         ".weak __readlink_chk, __realpath_chk, __recv_chk, __open_2, __openat_2");

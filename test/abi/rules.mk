@@ -6,13 +6,13 @@ abi-headers:
 test-programs: abi-headers
 
 test-abi:
-	$(call prepare,build demo,$(VENV)/ready $(TOOLKIT)/ready abi-headers)
+	$(call prepare,build demo cuda,$(VENV)/ready $(TOOLKIT)/ready abi-headers)
 	@scripts/fetch-headers $(BUILD)/headers cudnn7
 	@$(PYTEST) test/abi
 test-frameworks: test-abi
 
 derive-functions:
-	$(call prepare,build demo,$(TOOLKIT)/ready abi-headers)
+	$(call prepare,build demo cuda,$(TOOLKIT)/ready abi-headers)
 	@scripts/fetch-headers $(BUILD)/headers cudnn7
 	@scripts/more-libraries $(BUILD)/more-libraries --fetch
 	@$(PYTHON) -m abi.derive

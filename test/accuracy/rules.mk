@@ -20,7 +20,7 @@ accuracy-programs: $(ACCURACY_JOB) $(WITHHOLD)
 test-programs: accuracy-programs
 
 accuracy:
-	$(call prepare,build demo,all accuracy-programs)
+	$(call prepare,build demo cuda,all accuracy-programs)
 	@$(PYTHON) -m accuracy.run
 	@$(PYTHON) -m accuracy.run --lag 2
 

@@ -73,7 +73,7 @@ def test_a_death_in_a_sound_cudnn_is_not_blamed_on_it(site, number, words):
     job = supervised(program("job dnn + conv"))
     with site.start(simulated(job, "--hang cudnnConvolutionForward")) as process:
         wait_for(lambda: is_in(site, "cudnnConvolutionForward"))
-        site.run(["kill", f"-{number:d}", str(site.report()["processes"][0]["pid"])])
+        os.kill(site.report()["processes"][0]["pid"], number)
         outcome = finish(process)
     (incident,) = site.incidents()
     assert outcome.status == 128 + number

@@ -21,7 +21,7 @@ $(COUNTED_UNIT_TESTS): $(COUNTED)/%: $(BUILD)/obj/test/unit/%.o $(COUNTED_OBJECT
 
 .PHONY: test-causes
 test-causes:
-	$(call prepare,build demo test,$(VENV)/ready $(TOOLKIT)/ready)
+	$(call prepare,build demo cuda test,$(VENV)/ready $(TOOLKIT)/ready)
 	$(call prepare,build,test-programs $(COUNTED)/cutriage $(COUNTED_UNIT_TESTS))
 	@ln -sfn ../test $(COUNTED)/test && ln -sfn ../cuda $(COUNTED)/cuda && ln -f $(BUILD)/libcutriage.so $(COUNTED)/
 	@find $(COUNTED)/obj -name '*.gcda' -delete

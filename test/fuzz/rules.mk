@@ -11,7 +11,7 @@ fuzz-programs:
 		$(FUZZERS:%=$(BUILD)/fuzz/fuzz_%))
 
 fuzz: fuzz-programs
-	$(call prepare,build demo,all scenario-programs)
+	$(call prepare,build demo cuda,all scenario-programs)
 	@$(PYTHON) -m fuzz.run --seconds $(FUZZ_SECONDS) $(FUZZERS)
 
 # An archive, so that a harness gets only what it uses and may stand in for a file.

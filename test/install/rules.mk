@@ -3,10 +3,10 @@
 test-programs: $(NOTICES)
 
 test-install:
-	$(call prepare,build demo dist,$(VENV)/ready all scenario-programs $(NOTICES))
+	$(call prepare,build demo cuda dist,$(VENV)/ready all scenario-programs $(NOTICES))
 	@$(PYTEST) -m 'not dist' test/install
 
 # Apart, because glibc 2.17 comes through micromamba.
 test-dist: dist
-	$(call prepare,build demo,$(VENV)/ready all scenario-programs)
+	$(call prepare,build demo cuda,$(VENV)/ready all scenario-programs)
 	@SYSROOT=$(abspath $(SYSROOT)) PORTABLE_CC='$(PORTABLE_CC)' $(PYTEST) -m dist test/install

@@ -81,7 +81,7 @@ more-libraries:
 test-programs: more-libraries
 
 test-more-libraries:
-	$(call prepare,build demo test,all $(VENV)/ready $(TOOLKIT)/ready abi-headers loader-programs)
+	$(call prepare,build demo cuda test,all $(VENV)/ready $(TOOLKIT)/ready abi-headers loader-programs)
 	@scripts/more-libraries $(BUILD)/more-libraries --fetch
 	@$(PYTEST) test/loader/test_libraries.py test/abi -k 'nvidias_own or more_libraries'
 test-frameworks: test-more-libraries

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness.jobs import preloaded, supervised
+from harness.marks import needs_program
 
 PLUGIN = "int cuInit(int flags) { return 40 + flags; }"
 PROGRAM = """
@@ -21,6 +22,7 @@ int main(void)
 """
 
 
+@needs_program("musl-gcc")
 @pytest.mark.parametrize("wrap", [preloaded, supervised])
 def test_a_musl_child_is_left_alone(site, wrap):
     for source, options in ((PLUGIN, ["-shared", "-fPIC", "-o", "libcuda.so.1"]), (PROGRAM, ["-o", "child"])):

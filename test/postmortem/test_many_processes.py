@@ -11,6 +11,7 @@ import pytest
 
 from harness.jobs import preloaded, program, simulated, supervised
 from harness.logs import set_identity
+from harness.marks import needs_program
 from harness.paths import CUTRIAGE, SIM_RUN
 
 FAULT = ("start fault sync exit=1", "--fault mark_label:700")
@@ -187,6 +188,7 @@ def test_markdown_keeps_a_jobs_text_inside_fences(site, rank):
     assert site.cutriage("report", "--markdown", "--json").result == (2, "")
 
 
+@needs_program("mpirun")
 def test_under_mpirun(site):
     """Rank 2 fails once the others are inside a call, and mpirun kills them."""
     (steps,) = program("steps")
@@ -194,8 +196,10 @@ def test_under_mpirun(site):
         [ "$OMPI_COMM_WORLD_RANK" = 2 ] || exec "{SIM_RUN}" --hang cublasSgemm_v2 -- "{steps}" start gemm
         until [ "$("{CUTRIAGE}" log --failed 2>&1 | grep -c 'Sgemm.*running')" = 3 ]; do sleep 0.05; done
         exec "{SIM_RUN}" -- "{steps}" start bad-gemm=4 exit=3"""
-    mpirun = "mpirun --allow-run-as-root --oversubscribe --host localhost:4 -n 4 --mca oob_tcp_if_include lo"
-    assert site.run(supervised([*mpirun.split(), "sh", "-c", script])).status == 3
+    mpirun = "mpirun --allow-run-as-root --oversubscribe --host localhost:4 -n 4"
+    # Open MPI 4 reads the first, and 5 the second.
+    on_loopback = {"OMPI_MCA_oob_tcp_if_include": "lo", "PRTE_MCA_prte_if_include": "127.0.0.0/8"}
+    assert site.run(supervised([*mpirun.split(), "sh", "-c", script]), **on_loopback).status == 3
     report = site.report()
     assert [process["rank"] for process in report["processes"]] == [0, 1, 2, 3]
     assert len({process["job"] for process in report["processes"]}) == 1

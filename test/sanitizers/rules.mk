@@ -31,7 +31,7 @@ CHECKED_TESTS := test/scenarios/test_table.py test/scenarios/test_commands.py te
 
 .PHONY: test-sanitizers sanitized-programs
 sanitized-programs:
-	$(call prepare,build demo test,$(VENV)/ready $(TOOLKIT)/ready)
+	$(call prepare,build demo cuda test,$(VENV)/ready $(TOOLKIT)/ready)
 	$(call prepare,build,all scenario-programs $(HOOK_CLIENTS))
 	$(call prepare,build,BUILD=$(BUILD)/asan SANITIZE=address$(COMMA)undefined all \
 		$(patsubst $(BUILD)/%,$(BUILD)/asan/%,$(ROUND_TRIP) $(UNIT_TESTS)))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.jobs import preloaded, program, simulated, supervised
+from harness.marks import needs_program
 from harness.paths import BUILD, SHIM
 from harness.process import Outcome
 
@@ -127,6 +128,7 @@ def test_a_sandbox_that_allows_no_new_process(steps, site, kills, record_only):
     assert "main" in callers(site.incidents()[0])
 
 
+@needs_program("valgrind")
 def test_under_valgrind_a_failure_adds_no_error_and_run_gives_its_cause(site):
     job = ["valgrind", "--quiet", "--error-exitcode=9", *program("steps start clip bad-gemm=4 exit=3")]
     # The simulated device reserves as much address space as it can, and memcheck goes over all of it.

@@ -1,30 +1,31 @@
-"""Shows what cutriage prints for the five founding cases, on the simulated device."""
+"""Shows what cutriage prints for the five founding cases, on the simulated device: show.py FOLDER."""
 
 import os
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
-from harness.jobs import Site, preloaded, program, simulated
-from harness.paths import BUILD, CUTRIAGE
+from harness.jobs import Site, preloaded, simulated
+from harness.paths import CUTRIAGE
 from scenarios.table import FOUNDING
 
+JOBS = Path(__file__).with_name("jobs.py")
 NOTICE = """\
-The device in this demo is SIMULATED: no GPU is used. Small CUDA programs re-create five failures that
+The device in this demo is SIMULATED: no GPU is used. Small programs re-create five failures that
 people reported, and stand-in libraries play the GPU. cutriage itself is the real one."""
 
 
-def main() -> int:
-    folder = BUILD / "demo"
-    shutil.rmtree(folder, ignore_errors=True)
+def main(folder: Path) -> int:
     print(NOTICE)
     cases = [row for row in FOUNDING if row.story]
     undiagnosed = []
     for number, case in enumerate(cases, 1):
         print(f"\n=== {number} of {len(cases)}, {case.name} ===\n{case.story}.")
-        print("$ sim-run", *case.sim.split(), "-- env LD_PRELOAD=libcutriage.so", case.command, flush=True)
+        print("$ sim-run", *case.sim.split(), "-- python3 jobs.py", case.name, flush=True)
+        shutil.rmtree(folder / case.name, ignore_errors=True)
         site = Site(folder / case.name)
-        outcome = site.run(simulated(preloaded(program(case.command)), case.sim))
+        outcome = site.run(simulated(preloaded([sys.executable, str(JOBS), case.name]), case.sim))
         print(outcome.stdout + outcome.stderr, end="")
         if case.incidents[0].cause not in outcome.stderr:
             undiagnosed.append(case.name)
@@ -37,4 +38,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(Path(sys.argv[1]).resolve()))
