@@ -68,6 +68,7 @@ endef
 
 $(eval $(call library,driver,cuda,driver,0.0.0,1,,-z nodelete))
 $(eval $(call library,driver,nvidia-ml,nvml,0.0.0,1,))
+$(eval $(call library,nccl,nccl,nccl common,2.32.7,2,,-z nodelete))
 $(eval $(call library,cuda-$(CUDA),cudart,runtime common,$(CUDA).0,$(CUDART_SO),$(CUDART_SOS)))
 $(eval $(call library,cuda-$(CUDA),cublas,cublas common,$(CUBLAS),$(CUBLAS_SO),$(CUBLAS_SOS)))
 $(eval $(call library,cuda-$(CUDA),cublasLt,cublasLt common,$(CUBLAS),$(CUBLAS_SO),$(CUBLAS_SOS)))

@@ -36,6 +36,7 @@ __attribute__((constructor)) static void read_settings(void)
         .hidden_process = number("SIM_HIDDEN_PROCESS", 0),
         .lag = number("SIM_LAG", 0),
         .hmm = number("SIM_HMM", 0),
+        .network = number("SIM_NETWORK", 0),
         .mig = number("SIM_MIG", 0),
         .batch_limit = number("SIM_BATCH_LIMIT", 0),
         .run = number("SIM_RUN", getpid()),

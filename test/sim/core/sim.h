@@ -25,6 +25,7 @@ struct sim_settings {
     int64_t batch_limit, lag, run;
     bool hmm;
     bool mig;
+    bool network;
 };
 
 extern struct sim_settings sim_settings;

@@ -90,10 +90,11 @@ static void run_first(struct stream *stream)
     driver_wake();
 }
 
+/* A host callback may block, so it is left to its own thread and to calls that would wait for it anyway. */
 static bool can_start(const struct stream *stream)
 {
     const struct work *work = stream->first;
-    return work && !stream->busy && !work->hangs &&
+    return work && !stream->busy && !work->hangs && !work->runs_on_host &&
            !(work->awaited && work->awaited->finished < work->awaited_ticket);
 }
 
@@ -114,10 +115,9 @@ static void run_side_by_side(const struct context *context, const struct stream 
     }
 }
 
-/* Host callbacks are left to the threads that were started for them. */
 static bool is_due(const struct stream *stream)
 {
-    return can_start(stream) && !stream->first->runs_on_host && stream->first->due <= sim_client_calls();
+    return can_start(stream) && stream->first->due <= sim_client_calls();
 }
 
 void run_due_work(void)
@@ -148,6 +148,8 @@ int run_until(struct stream *stream, uint64_t ticket, enum patience patience)
         } else if (work->awaited && work->awaited->finished < work->awaited_ticket) {
             if (run_until(work->awaited, work->awaited_ticket, patience) == CU_NOT_READY)
                 return CU_NOT_READY;
+        } else if (work->runs_on_host && patience == POLL) {
+            return CU_NOT_READY;
         } else {
             run_first(stream);
         }

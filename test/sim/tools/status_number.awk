@@ -2,7 +2,7 @@
 
 function short(text) {
     text = toupper(text)
-    sub(/^(CUDA_?ERROR|CUBLAS_STATUS|CUDNN_STATUS|NVML_ERROR)/, "", text)
+    sub(/^(CUDA_?ERROR|CUBLAS_STATUS|CUDNN_STATUS|NVML_ERROR|NCCL)/, "", text)
     gsub(/_/, "", text)
     return text
 }
