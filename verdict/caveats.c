@@ -65,6 +65,11 @@ void caveats_add_process(struct caveats *caveats, const struct log *log, size_t 
             count_caveat(caveats, losses[i].id, losses[i].text, losses[i].count);
 }
 
+bool caveat_is_commonplace(const struct caveat *caveat)
+{
+    return strcmp(caveat->note.id, "library-unseen") == 0 || strcmp(caveat->note.id, "library-unhooked") == 0;
+}
+
 struct note caveat_note(const struct caveats *caveats, size_t index)
 {
     const struct caveat *caveat = &caveats->items[index];

@@ -24,6 +24,9 @@ struct caveats {
 /* `unsaved` counts the incidents that the process lists, and whose details are not there. */
 void caveats_add_process(struct caveats *caveats, const struct log *log, size_t unsaved);
 
+/* Whether it holds for nearly every job, as a library that a framework loads and does not use. */
+bool caveat_is_commonplace(const struct caveat *caveat);
+
 struct note caveat_note(const struct caveats *caveats, size_t index);
 
 #endif

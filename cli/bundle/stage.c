@@ -73,7 +73,7 @@ static bool describe(struct staging *staging, struct incident *incident, struct 
     incident->path = format_text(BUNDLE_FOLDER "%s", folder + strlen(staging->folder));
     struct verdict verdict;
     judge(incident, &verdict);
-    char *text = screen_whole(incident, &verdict);
+    char *text = screen_text(SCREEN_FULL, incident, &verdict);
     bool good = copy_write(&(struct copying){.to = folder, .error = error}, REPORT_FILE, text, strlen(text));
     staging->incidents++;
     free(text);

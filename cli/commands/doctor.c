@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 #include "cli/render/json.h"
-#include "cli/render/safe.h"
+#include "cli/render/rows.h"
 #include "cli/replay/replay.h"
 #include "verdict/analysis/versions.h"
 #include "verdict/machine.h"
@@ -281,18 +281,17 @@ static void print_text(const struct examination *exam)
     static const char *const labels[] = {[PASSED] = "ok", [SKIPPED] = "skipped"};
     const struct verdict *verdict = &exam->verdict;
     if (exam->has_failed)
-        print_line(stdout, "cutriage: %s [%s: %s]", verdict_headline(verdict), cause_class(verdict->cause),
+        screen_headline(stdout, "%s [%s: %s]", verdict_headline(verdict), cause_class(verdict->cause),
                    cause_name(verdict->cause));
     else
         puts("cutriage: no check failed, for the libraries on the loader's path");
     for (const struct check *check = exam->checks; check < exam->checks + exam->count; check++) {
         if (check->result == FAILED)
-            print_line(stdout, "  %-8s %s [%s]", "FAILED", check->text, cause_name(check->cause));
+            screen_line(stdout, "FAILED", "%s [%s]", check->text, cause_name(check->cause));
         else
-            print_line(stdout, "  %-8s %s", labels[check->result], check->text);
+            screen_line(stdout, labels[check->result], "%s", check->text);
     }
-    for (size_t i = 0; i < verdict->advice.count; i++)
-        print_line(stdout, "  %-8s %s", i ? "" : "try", verdict->advice.items[i].text);
+    screen_notes(stdout, "try", &verdict->advice);
 }
 
 static json_t *json_check(const struct check *check)

@@ -187,7 +187,8 @@ static bool judge_one(const struct log *process, const struct incident_entry *en
         probe(incident, job_is_waiting, deadline);
     struct verdict verdict;
     judge(incident, &verdict);
-    char *whole = screen_whole(incident, &verdict), *brief = screen_brief(incident, &verdict);
+    char *whole = screen_text(SCREEN_SHORT, incident, &verdict);
+    char *brief = screen_text(SCREEN_REPEAT, incident, &verdict);
     if (has_folder)
         write_to(incident->path, REPORT_FILE, O_TRUNC, whole);
 

@@ -136,10 +136,7 @@ static void add_origin(struct text *text, const struct columns *columns, const c
 
 static void add_launch(struct text *text, const struct logged_call *call)
 {
-    /* A name may be longer than the line, and must not push the status out of it. */
-    text_printf(text, "%.*s", KERNEL_NAME_SIZE, call->shape->spec);
-    if (strlen(call->shape->spec) > KERNEL_NAME_SIZE)
-        text_add(text, "...");
+    describe_shape(text, call);
     struct launch_sizes sizes;
     if (!launch_sizes_read(call->entries, &sizes))
         return;

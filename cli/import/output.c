@@ -88,7 +88,7 @@ static void put_failure(FILE *out, const struct reading *reading, const struct f
     if (standings[failure->standing].remark)
         screen_row(out, &label, "%s", standings[failure->standing].remark);
     if (failure->spec[0])
-        screen_row(out, &(const char *){"spec"}, "%s%s", failure->spec,
+        screen_verbatim(out, &(const char *){"spec"}, "%s%s", failure->spec,
                    has_swapped_sizes(failure) ? "   (in cuBLAS's terms: TensorFlow's m is its n)" : "");
 }
 
@@ -101,7 +101,7 @@ static void put_failures(FILE *out, const struct reading *reading)
         screen_row(out, &(const char *){""}, "and more (--json lists the first %d)", FAILURES_MAX);
     const char *label = "layers";
     for (size_t i = 0; i < reading->layer_count && i < LAYERS_SHOWN; i++)
-        screen_row(out, &label, "%s", reading->failures[count + i].spec);
+        screen_verbatim(out, &label, "%s", reading->failures[count + i].spec);
     if (reading->layer_count > LAYERS_SHOWN)
         screen_row(out, &label, "and %zu more (--json lists them)", reading->layer_count - LAYERS_SHOWN);
 }
@@ -110,7 +110,7 @@ static void put_logged_calls(FILE *out, const struct logbook *logbook)
 {
     const char *label = "logged";
     for (size_t i = 0; i < logbook->count && i < LOGGED_SHOWN; i++)
-        screen_row(out, &label, "%s", logbook->calls[i].spec);
+        screen_verbatim(out, &label, "%s", logbook->calls[i].spec);
     if (logbook->count > LOGGED_SHOWN)
         screen_row(out, &label, "and %zu earlier ones (--json lists them)", logbook->count - LOGGED_SHOWN);
 }
@@ -134,16 +134,16 @@ static void put_headline(FILE *out, const struct reading *reading, const struct 
 {
     const struct lead *first = leads->items;
     if (leads->count && first->confidence == LIKELY)
-        print_line(out, "cutriage: %s [%s: %s, likely, from the text alone]",
+        screen_headline(out, "%s [%s: %s, likely, from the text alone]",
                    cause_text(first->cause)->headline, cause_class(first->cause), cause_name(first->cause));
     else if (leads->has_only_warnings)
-        print_line(out, "cutriage: the text shows only warnings, after which the framework went on");
+        screen_headline(out, "the text shows only warnings, after which the framework went on");
     else if (leads->count)
-        print_line(out, "cutriage: the text shows a failure, but not its cause; these are the leads");
+        screen_headline(out, "the text shows a failure, but not its cause; these are the leads");
     else if (reading->failure_count > reading->layer_count)
-        print_line(out, "cutriage: the text shows a failure, but not its cause");
+        screen_headline(out, "the text shows a failure, but not its cause");
     else
-        print_line(out, "cutriage: no cuBLAS, cuDNN or CUDA error was recognised in the text");
+        screen_headline(out, "no cuBLAS, cuDNN or CUDA error was recognised in the text");
 }
 
 static void put_leads(FILE *out, const struct leads *leads)

@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cli/render/demangle.h"
-
-#define KERNEL_NAME_SHOWN 160
+#include "cli/render/short_name.h"
 
 static void add_list(struct text *text, const char *label, const int64_t *values, int count)
 {
@@ -92,7 +90,7 @@ static void describe_copy(struct text *text, const struct copy *copy)
 static void describe_kernel(struct text *text, const char *name)
 {
     text_add(text, "kernel ");
-    demangle(text, name, NAME_SHORT, KERNEL_NAME_SHOWN);
+    short_name_add(text, name);
 }
 
 void describe_shape(struct text *text, const struct logged_call *call)
@@ -117,4 +115,22 @@ void describe_status(struct text *text, const struct logged_call *call)
         text_printf(text, "%s (%d)", call_status(call).name, call->record.status);
     else
         text_add(text, "never returned");
+}
+
+void describe_call(struct text *text, const struct logged_call *call)
+{
+    char buffer[DESCRIPTION_SIZE];
+    struct text shape = TEXT_OVER(buffer);
+    describe_shape(&shape, call);
+    if (call->shape->kind == CALL_LAUNCH && !call->record.status) {
+        text_add(text, buffer);
+        return;
+    }
+    text_add(text, call->shape->api);
+    if (call->record.status) {
+        text_add(text, " -> ");
+        describe_status(text, call);
+    }
+    if (shape.length)
+        text_printf(text, ", %s", buffer);
 }

@@ -87,9 +87,9 @@ static void put_experiments(FILE *out, const struct experiments *experiments)
 static void put_plan(FILE *out, const char *label, const struct plan *plan)
 {
     if (!plan->entry || plan->entry == entry_for(&plan->call, NULL))
-        screen_line(out, label, "%s", spec_text(&plan->call).string);
+        screen_verbatim(out, &label, "%s", spec_text(&plan->call).string);
     else
-        screen_line(out, label, "%s --api %s", spec_text(&plan->call).string, plan->entry->name);
+        screen_verbatim(out, &label, "%s --api %s", spec_text(&plan->call).string, plan->entry->name);
 }
 
 static void put_shrinking(FILE *out, const struct shrinking *shrinking)
@@ -124,7 +124,7 @@ static void put_incident(FILE *out, const struct replay *replay)
     const struct verdict *before = &replay->before, *after = &replay->after;
     const char *label = "incident";
     char *path = bundle_shown(replay->incident->path);
-    screen_row(out, &label, "%s", path);
+    screen_verbatim(out, &label, "%s", path);
     free(path);
     if (before->cause == after->cause && before->confidence == after->confidence)
         screen_row(out, &label, "its verdict stays %s, %s", cause_name(after->cause),
@@ -143,14 +143,14 @@ void replay_print(FILE *out, const struct replay *replay)
     char buffer[DESCRIPTION_SIZE];
     struct text versions = TEXT_OVER(buffer);
     if (replay->failed)
-        print_line(out, "cutriage: %s [%s: %s, %s]", replay->summary, cause_class(verdict->cause),
+        screen_headline(out, "%s [%s: %s, %s]", replay->summary, cause_class(verdict->cause),
                    cause_name(verdict->cause), confidence_name(verdict->confidence));
     else
-        print_line(out, "cutriage: %s", replay->summary);
+        screen_headline(out, "%s", replay->summary);
     if (replay->plan.entry)
-        screen_line(out, "call", "%s: %s", replay->plan.entry->name, spec_text(&replay->plan.call).string);
+        screen_verbatim(out, &(const char *){"call"}, "%s: %s", replay->plan.entry->name, spec_text(&replay->plan.call).string);
     else
-        screen_line(out, "call", "%s", spec_text(&replay->plan.call).string);
+        screen_verbatim(out, &(const char *){"call"}, "%s", spec_text(&replay->plan.call).string);
     put_cpu(out, replay);
     put_gpu(out, replay);
     put_experiments(out, &replay->experiments);

@@ -145,7 +145,17 @@ static void put_totals(FILE *out, const struct findings *findings)
     if (findings->recovered_count)
         text_printf(&text, "; --all adds %zu routine failure%s that the job recovered from",
                     findings->recovered_count, plural(findings->recovered_count, "s"));
-    print_line(out, "cutriage: %s", buffer);
+    screen_headline(out, "%s", buffer);
+}
+
+static void put_last_calls(FILE *out, const struct findings *findings)
+{
+    const struct seen_process *process = findings->processes;
+    if (findings->process_count != 1 || !process->last_calls)
+        return;
+    bool ended_well = process->exited && process->exit_status == 0;
+    if (!ended_well)
+        screen_line(out, "last calls", "%s", process->last_calls);
 }
 
 static void tell_summary(struct teller *teller, size_t first_unprinted_job)
@@ -164,6 +174,7 @@ static void tell_summary(struct teller *teller, size_t first_unprinted_job)
         jobs_add_title(&title, &findings->jobs[i]);
         screen_row(out, &label, "%s (no incident)", buffer);
     }
+    put_last_calls(out, findings);
     checks_print(out, findings->checks);
     screen_caveats(out, &findings->caveats);
     if (findings->job_count > 1)

@@ -1,9 +1,11 @@
 #include "cli/render/safe.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "cli/cli.h"
 
@@ -51,6 +53,57 @@ void put_safely(FILE *out, const char *text, bool keep_controls)
             fprintf(out, "\\x%02x", *at++);
         }
     }
+}
+
+char *safe_text(const char *text)
+{
+    char *safe;
+    size_t size;
+    FILE *out = must(open_memstream(&safe, &size));
+    put_safely(out, text, false);
+    fclose(out);
+    return safe;
+}
+
+/* The text is UTF-8 whatever the job's locale. A character of unknown width counts as a wide one. */
+static size_t character_width(uint32_t code)
+{
+    static locale_t utf8;
+    if (code < 0x80)
+        return 1;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(utf8);
+    int width = wcwidth((wchar_t)code);
+    uselocale(before);
+    return width < 0 ? 2 : (size_t)width;
+}
+
+/* Moves `at` past a character, and returns its width. */
+static size_t pass_character(const char *text, size_t *at)
+{
+    uint32_t code;
+    *at += decode((const unsigned char *)text + *at, &code) ?: 1;
+    return character_width(code);
+}
+
+size_t display_width(const char *text, size_t length)
+{
+    size_t width = 0;
+    for (size_t at = 0; at < length;)
+        width += pass_character(text, &at);
+    return width;
+}
+
+size_t display_fit(const char *text, size_t length, size_t columns)
+{
+    size_t fitted = 0, width = 0;
+    for (size_t at = 0; at < length; fitted = at) {
+        width += pass_character(text, &at);
+        if (width > columns && fitted)
+            break;
+    }
+    return fitted;
 }
 
 void print_line(FILE *out, const char *format, ...)

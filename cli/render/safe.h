@@ -9,6 +9,14 @@
  * act on, or that would reorder the line. */
 void put_safely(FILE *out, const char *text, bool keep_controls);
 
+/* The same without controls, as a string to be freed. */
+char *safe_text(const char *text);
+
+/* How many columns the first `length` bytes of a safe text take on a terminal. */
+size_t display_width(const char *text, size_t length);
+/* How many of those bytes fit into `columns`, in whole characters. At least one character does. */
+size_t display_fit(const char *text, size_t length, size_t columns);
+
 /* Formats, makes the result safe, and ends the line. */
 void print_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

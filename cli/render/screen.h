@@ -1,20 +1,17 @@
-/* An incident on one screen. */
+/* An incident on one screen. What the job's own error message lacks comes first. */
 #ifndef CLI_RENDER_SCREEN_H
 #define CLI_RENDER_SCREEN_H
 
-#include <stdio.h>
+#include "cli/render/rows.h"
 
-#include "verdict/caveats.h"
+enum screen_form {
+    SCREEN_FULL,   /* for `report` */
+    SCREEN_SHORT,  /* among the job's own output, without the rows that seldom help */
+    SCREEN_REPEAT, /* for an incident that follows one with the same cause */
+    SCREEN_RECAP,  /* a few rows with no headline, among the last lines of `run` */
+};
 
-/* These return text to be freed. The brief form is for an incident that follows one with the same cause. */
-char *screen_whole(const struct incident *incident, const struct verdict *verdict);
-char *screen_brief(const struct incident *incident, const struct verdict *verdict);
-
-/* A labelled line, in the screen's columns. The label is printed once, and then cleared. */
-void screen_row(FILE *out, const char **label, const char *format, ...) __attribute__((format(printf, 3, 4)));
-/* A row of one line. */
-void screen_line(FILE *out, const char *label, const char *format, ...) __attribute__((format(printf, 3, 4)));
-void screen_caveats(FILE *out, const struct caveats *caveats);
-void screen_notes(FILE *out, const char *label, const struct notes *notes);
+/* To be freed. */
+char *screen_text(enum screen_form form, const struct incident *incident, const struct verdict *verdict);
 
 #endif

@@ -5,11 +5,11 @@
 
 #include "cli/cli.h"
 #include "cli/render/demangle.h"
-#include "cli/render/screen.h"
+#include "cli/render/rows.h"
+#include "cli/render/short_name.h"
 
 #define STREAMS_SHOWN 4
-#define FRAMES_SHOWN 6
-#define FRAMES_IN_A_ROW 3
+#define FRAMES_SHOWN 4
 #define NAME_SHOWN 48
 #define NAME_IN_JSON 4096
 
@@ -17,7 +17,7 @@ static void add_work(struct text *text, const char *state, const struct logged_c
 {
     const struct shape *shape = call->shape;
     text_add(text, state);
-    demangle(text, shape->kind == CALL_LAUNCH ? shape->kernel : shape->api, NAME_SHORT, NAME_SHOWN);
+    short_name_add(text, shape->kind == CALL_LAUNCH ? shape->kernel : shape->api);
     text_printf(text, " (call %" PRIu64 ")", call->seq);
 }
 
@@ -63,49 +63,51 @@ static const char *file_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Start-up code and nvcc's launch stubs are in every stack, and tell nothing. */
+/* Start-up code, nvcc's launch stubs and a framework's dispatcher are in every stack, and tell nothing. */
 static bool is_plumbing(const char *module, const char *function)
 {
-    return text_starts_with(module, "libc.so") || text_starts_with(module, "libpthread") ||
-           (function && (strcmp(function, "_start") == 0 || strstr(function, "__device_stub_") ||
-                         strstr(function, "__cudaLaunchKernel")));
+    static const char *const parts[] = {"__device_stub_", "__cudaLaunchKernel", "wrap_kernel_functor",
+                                        "10redispatch",   "_Function_handler",  "_PyEval_EvalFrame"};
+    if (text_starts_with(module, "libc.so") || text_starts_with(module, "libpthread"))
+        return true;
+    for (size_t i = 0; function && i < COUNT_OF(parts); i++)
+        if (strstr(function, parts[i]))
+            return true;
+    return function && strcmp(function, "_start") == 0;
 }
 
-/* `module` is null where it is that of the frame before. */
+/* `module` is null where the function's name is enough. */
 static void add_frame(struct text *row, const char *function, const char *module, int64_t offset)
 {
     if (function)
-        demangle(row, function, NAME_SHORT, NAME_SHOWN);
+        short_name_add(row, function);
     if (function && module)
         text_printf(row, " (%.*s+%#" PRIx64 ")", NAME_SHOWN, module, offset);
     else if (module)
         text_printf(row, "%.*s+%#" PRIx64, NAME_SHOWN, module, offset);
 }
 
-/* Of frames without a name, only the first in each file is worth its room. */
+/* The first frame has its offset, for addr2line. Of those without a name, only the first in each file is
+ * worth its room. */
 void screen_host_stack(FILE *out, const struct facts *facts)
 {
-    const char *label = "from", *previous = "";
+    const char *previous = "";
     char buffer[1024];
     struct text row = TEXT_OVER(buffer);
     int shown = 0;
     for (int i = 0; shown < FRAMES_SHOWN && fact_text_at(facts, FACT_FRAME_MODULE, i); i++) {
         const char *module = file_name(fact_text_at(facts, FACT_FRAME_MODULE, i));
         const char *function = fact_text_at(facts, FACT_FRAME_FUNCTION, i);
-        bool is_new_file = strcmp(module, previous) != 0;
-        if (is_plumbing(module, function) || (!function && !is_new_file))
+        if (is_plumbing(module, function) || (!function && strcmp(module, previous) == 0))
             continue;
         previous = module;
         if (shown)
-            text_add(&row, row.length ? " < " : "< ");
-        add_frame(&row, function, is_new_file ? module : NULL, fact_at(facts, FACT_FRAME_OFFSET, i));
-        if (++shown % FRAMES_IN_A_ROW == 0) {
-            screen_row(out, &label, "%s", buffer);
-            row = TEXT_OVER(buffer);
-        }
+            text_add(&row, " < ");
+        add_frame(&row, function, shown && function ? NULL : module, fact_at(facts, FACT_FRAME_OFFSET, i));
+        shown++;
     }
-    if (row.length)
-        screen_row(out, &label, "%s", buffer);
+    if (shown)
+        screen_line(out, "called from", "%s", buffer);
 }
 
 json_t *json_demangled(const char *name)

@@ -5,6 +5,7 @@
 
 #include "cli/bundle/archive.h"
 #include "cli/cli.h"
+#include "cli/render/last_calls.h"
 #include "cli/render/screen.h"
 #include "cli/report/arrange.h"
 #include "cli/report/retries.h"
@@ -44,10 +45,11 @@ static void render(struct findings *findings, struct finding_entry *entry, const
     }
     entry->function = keep(findings, strdup(incident->call.shape->api));
     entry->spec = keep(findings, strdup(incident->call.shape->spec));
-    entry->whole = keep(findings, screen_whole(incident, verdict));
-    entry->brief = keep(findings, screen_brief(incident, verdict));
-    entry->recap = keep(findings, format_text("%s: %s [%s]", incident->call.shape->api,
-                                              verdict_headline(verdict), cause_name(verdict->cause)));
+    enum screen_form form = findings->is_among_output ? SCREEN_SHORT : SCREEN_FULL;
+    entry->whole = keep(findings, screen_text(form, incident, verdict));
+    entry->brief = keep(findings, screen_text(SCREEN_REPEAT, incident, verdict));
+    if (findings->is_among_output)
+        entry->recap = keep(findings, screen_text(SCREEN_RECAP, incident, verdict));
     entry->next_command = keep(findings, strdup(verdict->next_command));
 }
 
@@ -171,6 +173,8 @@ static void add_summary(const struct reader *reader)
         caveats_add_process(&own, log, reader->unsaved);
         process->json = keep(findings, json_serialise(json_process(log, reader->process_id, &own), false));
     }
+    if (log->call_count && !findings->as_json)
+        process->last_calls = keep(findings, last_calls_text(log));
     caveats_add_process(&findings->caveats, log, reader->unsaved);
     merge_libraries(findings, log);
     findings->unsaved_count += reader->unsaved;

@@ -15,7 +15,7 @@ struct finding_entry {
     char *json;
     char *whole, *brief;
     char *next_command;
-    char *recap; /* one line */
+    char *recap; /* rows; only with `is_among_output` */
     char *function, *spec;
 };
 
@@ -24,6 +24,7 @@ struct seen_process {
     int32_t pid, rank;
     bool live, exited;
     int32_t exit_status;
+    char *last_calls; /* null where there are too many processes to read each log whole */
     char *json;
 };
 
@@ -37,6 +38,7 @@ struct seen_job {
 struct findings {
     /* Set by the caller. */
     bool as_json;
+    bool is_among_output; /* the text follows the job's own, and should be short */
     bool with_recovered;
     const char *job; /* null for any */
 

@@ -80,15 +80,18 @@ bool coredump_tell(FILE *out, const char *pattern)
     return true;
 }
 
-/* Not through screen_row, which would cut a long command short. */
 void next_step_tell(FILE *out, const char *command, char *const *job)
 {
-    fprintf(out, "  %-8s %s", "next", command);
+    char *line;
+    size_t size;
+    FILE *words = must(open_memstream(&line, &size));
+    fputs(command, words);
     for (; *job; job++) {
         char *word = shell_word(*job);
-        fputc(' ', out);
-        put_safely(out, word, false);
+        fprintf(words, " %s", word);
         free(word);
     }
-    fputc('\n', out);
+    fclose(words);
+    screen_verbatim(out, &(const char *){"next"}, "%s", line);
+    free(line);
 }

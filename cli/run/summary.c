@@ -1,10 +1,12 @@
 #include "cli/run/summary.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
 #include "cli/cli.h"
+#include "cli/render/last_calls.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
 #include "cli/report/findings.h"
@@ -12,7 +14,6 @@
 #include "cli/run/next_step.h"
 #include "cli/run/own_logs.h"
 
-#define LAST_CALLS_SHOWN 8
 #define INCIDENTS_SHOWN 4
 
 static const char *signal_name(int number)
@@ -28,43 +29,32 @@ static const char *signal_name(int number)
     return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "a signal";
 }
 
-bool job_was_told_to_stop(const struct ended_job *job)
+/* 0 if the job exited by itself. A shell in between passes a signal on as 128 more. */
+static int ending_signal(const struct ended_job *job)
 {
-    /* A shell in between passes a signal on as 128 more. */
-    int signal =
-        WIFSIGNALED(job->wait_status) ? WTERMSIG(job->wait_status) : WEXITSTATUS(job->wait_status) - 128;
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+    if (WIFSIGNALED(job->wait_status))
+        return WTERMSIG(job->wait_status);
+    int passed_on = WEXITSTATUS(job->wait_status) - 128;
+    return passed_on > 0 && passed_on < NSIG ? passed_on : 0;
 }
 
-static bool is_repeat(const struct logged_call *call)
+bool job_was_told_to_stop(const struct ended_job *job)
 {
-    return call->record.status == call[-1].record.status &&
-           strcmp(call->shape->api, call[-1].shape->api) == 0;
+    int signal = ending_signal(job);
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
 }
 
 static void print_last_calls(const char *folder)
 {
-    char buffer[1024];
-    struct text names = TEXT_OVER(buffer);
+    char ignored[8];
+    struct text error = TEXT_OVER(ignored);
     struct log log;
-    if (!log_open(&log, folder, LOG_WHOLE, &names))
+    if (!log_open(&log, folder, LOG_WHOLE, &error))
         return;
-    size_t start = log.call_count;
-    for (int runs = 0; start && runs < LAST_CALLS_SHOWN; runs++)
-        for (start--; start && is_repeat(&log.calls[start]);)
-            start--;
-    for (size_t end; start < log.call_count; start = end) {
-        const struct logged_call *call = &log.calls[start];
-        for (end = start + 1; end < log.call_count && is_repeat(&log.calls[end]);)
-            end++;
-        text_printf(&names, "%s%s", names.length ? ", " : "", call->shape->api);
-        if (end - start > 1)
-            text_printf(&names, " x%zu", end - start);
-        if (call->record.status)
-            text_add(&names, call_returned(call) ? " (failed)" : " (never returned)");
-    }
-    if (names.length)
-        screen_row(stderr, &(const char *){"last"}, "%s", buffer);
+    char *names = last_calls_text(&log);
+    if (*names)
+        screen_line(stderr, "last calls", "%s", names);
+    free(names);
     log_close(&log);
 }
 
@@ -86,23 +76,17 @@ static bool any_call_failed(const struct sources *own)
 
 static void describe_calls(struct text *text, const struct findings *findings, const struct sources *own)
 {
-    unsigned long long calls = findings->calls;
     if (!findings->process_count)
         text_add(text, "; no CUDA call was seen: it made none, or could not be watched");
     else if (findings->count || findings->unsaved_count)
         return;
     else if (findings->recovered_count)
-        text_printf(
-            text,
-            "; of the %llu GPU calls that were seen, the job recovered from each that failed (report --all shows them)",
-            calls);
+        text_add(text, "; it got past each GPU call that failed (see report --all)");
     else if (any_call_failed(own))
-        text_printf(
-            text,
-            "; of the %llu GPU calls that were seen, some gave errors that are usually harmless (log --failed shows them)",
-            calls);
+        text_add(text, "; some GPU calls gave errors that are usually harmless (see log --failed)");
     else
-        text_printf(text, "; there was no failure in any of the %llu GPU calls that were seen", calls);
+        text_printf(text, "; no failure was seen in its %" PRIu64 " GPU call%s", findings->calls,
+                    plural(findings->calls, "s"));
 }
 
 static void print_ending(const struct ended_job *job, const struct findings *findings,
@@ -116,7 +100,7 @@ static void print_ending(const struct ended_job *job, const struct findings *fin
     else
         text_printf(&text, "the job exited with status %d", WEXITSTATUS(job->wait_status));
     describe_calls(&text, findings, own);
-    print_line(stderr, "cutriage: %s", buffer);
+    screen_headline(stderr, "%s", buffer);
 }
 
 /* What the job's own processes had no chance to print: they were killed, or left by _exit. */
@@ -145,19 +129,25 @@ static void print_recoveries(const struct findings *findings)
         recovered += was_printed && digest->fate == FATE_RECOVERED;
     }
     if (recovered && recovered == printed)
-        print_line(
-            stderr,
-            "cutriage: the job exited with status 0, and each failure above was followed by a success of its kind");
+        screen_headline(stderr, "the job exited with status 0; each failure above was followed by a success of its kind");
 }
 
 static void print_first(const struct finding_entry *first)
 {
     if (digest_is_in_last_chain(&first->digest))
-        screen_line(stderr, "first", "%s", first->recap);
+        fputs(first->recap, stderr);
     else if (!(first->digest.flags & INCIDENT_QUIET))
         screen_line(stderr, "earlier", "a call to %s failed, but the job went on after it", first->function);
 }
 
+/* The last calls and the unwatched libraries are then the only clues. */
+static bool has_crashed_unexplained(const struct ended_job *job, const struct findings *findings)
+{
+    bool has_cause = findings->count && digest_is_in_last_chain(&findings->entries[0].digest);
+    return ending_signal(job) && !has_cause;
+}
+
+/* `tail` may show nothing else, so the cause and what to do about it come last. */
 static void print_failure(const struct ended_job *job, const struct findings *findings,
                           const struct sources *own, size_t last_place)
 {
@@ -165,18 +155,22 @@ static void print_failure(const struct ended_job *job, const struct findings *fi
     if (!own->count)
         return;
     const struct source *last = &own->items[last_place];
+    if (has_crashed_unexplained(job, findings)) {
+        print_last_calls(last->folder);
+        screen_caveats(stderr, &findings->caveats);
+    } else {
+        screen_pressing_caveats(stderr, &findings->caveats);
+    }
     if (findings->count)
         print_first(&findings->entries[0]);
-    print_last_calls(last->folder);
     ending_print_lead(stderr, last->folder);
     if (!findings->count)
         ending_print_versions(stderr, last->folder, !job_was_told_to_stop(job));
-    screen_caveats(stderr, &findings->caveats);
 
     char *root = must(strdup(last->folder));
     *strrchr(root, '/') = '\0';
     char *path = shell_word(findings->process_count == 1 ? last->folder : root);
-    screen_row(stderr, &(const char *){"more"}, "cutriage %s %s", findings->count ? "report" : "log", path);
+    screen_line(stderr, "more", "cutriage report %s", path);
     free(path);
     free(root);
 }
@@ -187,7 +181,7 @@ void summary_print(const struct ended_job *job)
     struct sources own = own_logs_find(job, &last);
     bool failed = job->wait_status != 0;
     if (job->as_json || !job->quiet) {
-        struct findings findings = {.as_json = job->as_json};
+        struct findings findings = {.as_json = job->as_json, .is_among_output = true};
         findings_collect(&findings, &own);
         if (job->as_json)
             findings_print_json(stderr, &findings, true);

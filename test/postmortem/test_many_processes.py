@@ -13,6 +13,7 @@ from harness.jobs import preloaded, program, simulated, supervised
 from harness.logs import set_identity
 from harness.marks import needs_program
 from harness.paths import CUTRIAGE, SIM_RUN
+from harness.screen import rows
 
 FAULT = ("start fault sync exit=1", "--fault mark_label:700")
 HOSTILE = "```\n````\n<img src=x> [a](b) @all |\x1b[2J"
@@ -76,7 +77,7 @@ def test_ranks_that_failed_alike_are_folded_in_the_text_only(site, rank):
     rank(4, "start gemm")
     text = site.read("report")
     assert len(re.findall(r"^cutriage: .*bad-argument", text, re.MULTILINE)) == 1
-    assert "rank 2 on node1" in text.splitlines()[1]
+    assert "rank 2 on node1" in rows(text, "when")[0]
     assert "4 more processes: ranks 0-1, 3, 6 on node0, node1, node3" in text
     assert "rank 6 on node3 had gemm m=123 " in text
     assert "ranks 0-3, 6: bad-argument; exited with 1" in text

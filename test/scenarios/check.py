@@ -10,10 +10,12 @@ from typing import Any
 
 from harness.jobs import Site, program, simulated, supervised
 from harness.process import Outcome
+from harness.screen import layout_faults
 from scenarios.model import Incident, Scenario
 
 BAD_INPUT = 2
 CANNOT_RUN = 77
+REPORT_HEIGHT = 36
 SYNC_WARNING = re.compile(r"cutriage: .*\(--sync\)\. This can hide a race.*\n")
 
 
@@ -129,6 +131,8 @@ def check(scenario: Scenario, site: Site, *, simulate: bool) -> list[str]:
     else:
         faults += report_faults(scenario.incidents, report["incidents"])
         faults += offer_faults(site, watched.stderr)
+        faults += layout_faults(watched.stderr)
+        faults += layout_faults(site.read("report"), REPORT_HEIGHT)
         faults += log_faults(scenario, site)
         faults += verify_faults(scenario, report["processes"])
         if not any(process["calls"] for process in report["processes"]):

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from harness.jobs import preloaded, program, simulated, supervised
+from harness.screen import rows, unwrapped
 
 SGEMM = "cublasSgemm_v2"
 FAULT = "--fault mark_label:700"
@@ -14,6 +15,11 @@ KILL = f"raise={signal.SIGKILL.value}"
 @pytest.fixture
 def job(site):
     return lambda line, sim="": site.run(simulated(supervised(program(f"steps {line}")), sim))
+
+
+def last_words(outcome):
+    """What `run` says once the job has ended."""
+    return outcome.stderr[outcome.stderr.rindex("cutriage: the job ") :]
 
 
 def fate(incident):
@@ -55,7 +61,7 @@ def test_an_allocation_that_is_refused_again_is_no_longer_recovered(job, site):
 def test_the_last_failure_leads_those_that_the_job_got_past(job, site, between):
     outcome = job(f"start bad-gemm=4 {between} allocate=99999 exit=1")
     assert story(site) == [("out-of-memory", "unresolved"), ("bad-argument", "outlived")]
-    assert "first    cudaMalloc" in outcome.stderr
+    assert rows(last_words(outcome), "call")[0].startswith("cudaMalloc ")
     assert "the job went on" in site.read("report").partition("bad-argument")[2]
 
 
@@ -76,7 +82,7 @@ def test_a_failure_that_the_job_outlived_is_not_given_as_its_cause(job, site):
 def test_an_error_handlers_work_does_not_outlive_the_failure(job, site):
     outcome = job("start bad-gemm=4 kernels=3 copies=200 exit=1")
     assert story(site) == [("bad-argument", "unresolved")]
-    assert f"first    {SGEMM}" in outcome.stderr
+    assert rows(last_words(outcome), "call")[0].startswith(SGEMM)
 
 
 def test_a_chain_leads_from_its_first_cause_however_long_ago(site):
@@ -140,7 +146,7 @@ def test_a_left_over_error_names_the_ignored_call_at_once(site, ignored, functio
     command = preloaded(program(f"steps start {ignored} clip last-error {KILL}"))
     outcome = site.run(simulated(command))
     assert story(site) == [("left-over-error", "unresolved")]
-    said = outcome.stderr.partition("left-over-error")[2]
+    said = unwrapped(outcome.stderr).partition("left-over-error")[2]
     assert f"{function} had failed with" in said
     assert cause in said
 
@@ -169,7 +175,7 @@ def test_a_routine_probe_is_no_part_of_a_later_failure(job, site, probe, sequel,
     (incident,) = site.incidents()
     assert (incident["cause"], incident["preceding"]) == ("bad-argument", [])
     assert outcome.stderr.count("cutriage:") == 2
-    assert "only routine probes had failed" in outcome.stderr
+    assert "only routine probes had failed" in site.read("report")
     assert site.log("--failed")[0]["api"] == function
 
 
@@ -178,7 +184,7 @@ def test_a_routine_probe_is_no_part_of_a_later_failure(job, site, probe, sequel,
 def test_a_probe_is_judged_only_if_the_job_fails_on_it(job, site, probe, sequel, sim, function, status):
     outcome = job(f"start {probe} exit={status}", sim)
     assert [incident["call"]["api"] for incident in site.incidents()] == [function] * status
-    assert (f"call     {function}" in outcome.stderr) == bool(outcome.stderr) == bool(status)
+    assert (f"{function} -> " in outcome.stderr) == bool(outcome.stderr) == bool(status)
 
 
 def test_work_that_was_lost_for_want_of_a_context_is_told_after_a_clean_exit(job, site):

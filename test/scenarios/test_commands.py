@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import pytest
 from harness.jobs import preloaded, program, simulated, supervised
 from harness.paths import CUTRIAGE, SHIM
 from harness.process import PATIENCE_SECONDS, Outcome, finish
+from harness.screen import rows
 
 SGEMM = "cublasSgemm_v2"
 HOSTILE = 'evil\x1b[2J\x07\r\nforged\u009b"\\%s%n'
@@ -165,14 +167,18 @@ def test_run_says_what_it_knows_after_a_signal(site, number):
         simulated(supervised(program(f"steps start gemm allocate=99999 raise={number.value}")))
     )
     assert outcome.status == 128 + number
-    assert all(word in outcome.stderr for word in (number.name, SGEMM, "out-of-memory"))
+    assert all(word in outcome.stderr for word in (number.name, "cudaMalloc", "out-of-memory"))
+    assert SGEMM in rows(site.read("report"), "last calls")[0]
 
 
-def test_run_names_the_last_calls_after_a_failed_exit(site):
+def test_the_last_calls_and_unused_libraries_are_left_to_report_after_a_failed_exit(site):
     outcome = site.run(simulated(supervised(program("steps start gemm async-copy exit=9"))))
     assert outcome.status == 9
-    assert SGEMM in outcome.stderr
-    assert "cudaMemcpyAsync" in outcome.stderr
+    assert rows(outcome.stderr, "last calls") == rows(outcome.stderr, "caveats") == []
+    (command,) = rows(outcome.stderr, "more")
+    report = site.read(*shlex.split(command)[1:])
+    assert f"{SGEMM}, cudaMemcpyAsync" in rows(report, "last calls")[0]
+    assert "libcudnn" in rows(report, "caveats")[0]
 
 
 def test_run_speaks_after_a_failed_exit_with_no_cuda_call(site):
@@ -256,5 +262,5 @@ def test_a_hostile_path_cannot_reach_the_terminal(site):
 
 
 def test_run_counts_repeats_among_the_last_calls(site):
-    outcome = site.run(simulated(supervised(program("steps start gemms=40 sync exit=1"))))
+    outcome = site.run(simulated(supervised(program("steps start gemms=40 sync raise=11"))))
     assert f"cublasCreate_v2, {SGEMM} x40, cudaDeviceSynchronize" in outcome.stderr

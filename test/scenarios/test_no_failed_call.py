@@ -4,6 +4,7 @@ import pytest
 
 from harness.jobs import machine_has_driver, preloaded, program, simulated, supervised
 from harness.paths import TOOLKIT
+from harness.screen import rows
 
 ABSENT = "libcurand.so.99"
 
@@ -82,7 +83,7 @@ def test_clearing_a_known_error_or_finding_no_gpu_prints_nothing(steps, line, fl
 
 def test_a_failed_job_without_an_incident_gets_the_gpu_and_the_versions(site):
     outcome = site.run(simulated(supervised(program("steps start exit=1")), "--gpu sm_86 --cudnn 9.10.1"))
-    (line,) = [line for line in outcome.stderr.splitlines() if line.startswith("  versions")]
+    (line,) = rows(outcome.stderr, "versions")
     assert all(part in line for part in ("sm_86", "cuDNN 9.10.1", "cuBLAS 13."))
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from harness.jobs import preloaded, program, simulated, supervised
 from harness.process import finish
+from harness.screen import rows, unwrapped
 from scenarios.pinpointing import FOLLOW_LABEL, THOUSAND
 
 HANGS = "--hang never_end"
@@ -27,8 +28,8 @@ def advice(incident):
 
 
 def row(outcome, label):
-    (line,) = (line for line in outcome.stderr.splitlines() if line.startswith(f"  {label} "))
-    return line.split(maxsplit=1)[1]
+    (text,) = rows(outcome.stderr, label)
+    return text
 
 
 @pytest.mark.parametrize("guilty", [0, 617, 999])
@@ -43,7 +44,8 @@ def test_marks_single_out_one_launch_among_its_namesakes(site, guilty):
     assert [stream["running"]["seq"] for stream in busy] == [call["seq"] for call in kernels[guilty:][:4]]
     assert busy[0]["waiting"] == (999 - guilty) // 4
     assert (busy[0]["finished"] or {}).get("seq") == (kernels[guilty - 4]["seq"] if guilty else None)
-    assert f"running {name} (call {kernels[guilty]['seq']})" in outcome.stderr
+    assert name in outcome.stderr.partition("\n  ")[2].splitlines()[0]
+    assert f"running {name} (call {kernels[guilty]['seq']})" in unwrapped(site.read("report"))
 
 
 def test_sync_singles_out_the_same_launch_and_changes_no_status(site):

@@ -151,7 +151,7 @@ static void add_blind_spots(struct notes *notes, const struct log *log)
                  "%s: loaded, but no call was seen (unused, or reached in a way that cutriage misses)",
                  unseen.data);
     if (unhooked.length)
-        note_add(notes, "library-unhooked", "%s: loaded, but cutriage watches few of their calls, or none",
+        note_add(notes, "library-unhooked", "%s: loaded, but few or none of their calls are watched",
                  unhooked.data);
 }
 

@@ -99,7 +99,7 @@ void add_ruled_out(const struct triage *triage)
     if (triage->incident->creation || !call_returned(triage->call))
         return;
     if (!is_class(triage, "memory") && shortage_is_ruled_out(triage))
-        note_add(notes, "memory-free", "a shortage of memory: %s free",
+        note_add(notes, "memory-free", "low memory (%s free)",
                  size_text(memory_picture(triage).free).string);
     /* That a victim is sound says nothing about the culprit. */
     if (triage->verdict->role == BLAME_VICTIM)
@@ -108,9 +108,9 @@ void add_ruled_out(const struct triage *triage)
     if (fact_value(triage->facts, FACT_SYNC_STATUS) != FACT_UNKNOWN)
         return;
     if (bad_pointer_is_ruled_out(triage))
-        note_add(notes, "operands-in-bounds", "a bad pointer: the operands are inside their allocations");
+        note_add(notes, "operands-in-bounds", "operands outside their allocations");
     if (context_is_healthy(triage))
-        note_add(notes, "context-healthy", "an earlier fault: the context is healthy");
+        note_add(notes, "context-healthy", "an earlier GPU fault");
 }
 
 static const char *why_no_driver_facts(const struct triage *triage)

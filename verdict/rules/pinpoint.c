@@ -1,4 +1,5 @@
 /* What marks and waits add to a verdict about queued work, and the command that gets closer from there. */
+#include <signal.h>
 #include <string.h>
 
 #include "verdict/analysis/suspects.h"
@@ -112,6 +113,15 @@ static void advise_on_fault(const struct triage *triage)
         advise(verdict, "run-coredump", "if the fault goes away under a tool", "cutriage run --coredump --");
 }
 
+/* A process that crashed, or aborted, was not left waiting. */
+static bool may_hang_on_gpu(const struct triage *triage)
+{
+    int64_t signal = fact_value(triage->facts, FACT_SIGNAL);
+    bool ended_itself = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
+                        signal == SIGABRT;
+    return !call_returned(triage->call) && !ended_itself && triage->verdict->suspect_count > 0;
+}
+
 void add_pinpointing(const struct triage *triage)
 {
     struct verdict *verdict = triage->verdict;
@@ -121,6 +131,8 @@ void add_pinpointing(const struct triage *triage)
         cite_marks(triage);
     if (is_kernel_fault(verdict->cause))
         advise_on_fault(triage);
+    else if (may_hang_on_gpu(triage) && !verdict->progress.count)
+        advise(verdict, "run-marks", "to see which kernel does not finish", "cutriage run --marks --");
     else if (verdict->progress.busy && triage->log->live)
         note_add(&verdict->advice, "attach-debugger", "to see where the kernel is: cuda-gdb -p %d",
                  triage->log->header.identity.pid);
