@@ -282,7 +282,7 @@ static void print_text(const struct examination *exam)
     const struct verdict *verdict = &exam->verdict;
     if (exam->has_failed)
         screen_headline(stdout, "%s [%s: %s]", verdict_headline(verdict), cause_class(verdict->cause),
-                   cause_name(verdict->cause));
+                        cause_name(verdict->cause));
     else
         puts("cutriage: no check failed, for the libraries on the loader's path");
     for (const struct check *check = exam->checks; check < exam->checks + exam->count; check++) {

@@ -89,7 +89,7 @@ static void put_failure(FILE *out, const struct reading *reading, const struct f
         screen_row(out, &label, "%s", standings[failure->standing].remark);
     if (failure->spec[0])
         screen_verbatim(out, &(const char *){"spec"}, "%s%s", failure->spec,
-                   has_swapped_sizes(failure) ? "   (in cuBLAS's terms: TensorFlow's m is its n)" : "");
+                        has_swapped_sizes(failure) ? "   (in cuBLAS's terms: TensorFlow's m is its n)" : "");
 }
 
 static void put_failures(FILE *out, const struct reading *reading)
@@ -134,8 +134,8 @@ static void put_headline(FILE *out, const struct reading *reading, const struct 
 {
     const struct lead *first = leads->items;
     if (leads->count && first->confidence == LIKELY)
-        screen_headline(out, "%s [%s: %s, likely, from the text alone]",
-                   cause_text(first->cause)->headline, cause_class(first->cause), cause_name(first->cause));
+        screen_headline(out, "%s [%s: %s, likely, from the text alone]", cause_text(first->cause)->headline,
+                        cause_class(first->cause), cause_name(first->cause));
     else if (leads->has_only_warnings)
         screen_headline(out, "the text shows only warnings, after which the framework went on");
     else if (leads->count)

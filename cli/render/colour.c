@@ -39,7 +39,8 @@ void colour_print(FILE *out, const char *lines, const char *headline)
         size_t length = strcspn(lines, "\n");
         size_t coloured = coloured_length(lines, length);
         if (coloured)
-            fprintf(out, "%s%.*s" COLOUR_END, is_headline(lines) ? headline : COLOUR_LABEL, (int)coloured, lines);
+            fprintf(out, "%s%.*s" COLOUR_END, is_headline(lines) ? headline : COLOUR_LABEL, (int)coloured,
+                    lines);
         fprintf(out, "%.*s\n", (int)(length - coloured), lines + coloured);
         lines += length;
         if (*lines)

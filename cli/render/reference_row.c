@@ -9,7 +9,8 @@
 bool reference_has_answer(const struct incident *incident)
 {
     const struct facts *facts = &incident->facts;
-    return fact_is(facts, FACT_REFERENCE_OUTCOME, "ok") || fact_is(facts, FACT_REFERENCE_OUTCOME, "invalid") ||
+    return fact_is(facts, FACT_REFERENCE_OUTCOME, "ok") ||
+           fact_is(facts, FACT_REFERENCE_OUTCOME, "invalid") ||
            fact_is(facts, FACT_REFERENCE_OUTCOME, "non-finite");
 }
 

@@ -144,11 +144,12 @@ void replay_print(FILE *out, const struct replay *replay)
     struct text versions = TEXT_OVER(buffer);
     if (replay->failed)
         screen_headline(out, "%s [%s: %s, %s]", replay->summary, cause_class(verdict->cause),
-                   cause_name(verdict->cause), confidence_name(verdict->confidence));
+                        cause_name(verdict->cause), confidence_name(verdict->confidence));
     else
         screen_headline(out, "%s", replay->summary);
     if (replay->plan.entry)
-        screen_verbatim(out, &(const char *){"call"}, "%s: %s", replay->plan.entry->name, spec_text(&replay->plan.call).string);
+        screen_verbatim(out, &(const char *){"call"}, "%s: %s", replay->plan.entry->name,
+                        spec_text(&replay->plan.call).string);
     else
         screen_verbatim(out, &(const char *){"call"}, "%s", spec_text(&replay->plan.call).string);
     put_cpu(out, replay);

@@ -81,9 +81,9 @@ static void describe_calls(struct text *text, const struct findings *findings, c
     else if (findings->count || findings->unsaved_count)
         return;
     else if (findings->recovered_count)
-        text_add(text, "; it got past each GPU call that failed (see report --all)");
+        text_add(text, "; it got past each GPU call that failed");
     else if (any_call_failed(own))
-        text_add(text, "; some GPU calls gave errors that are usually harmless (see log --failed)");
+        text_add(text, "; some GPU calls gave errors that are usually harmless");
     else
         text_printf(text, "; no failure was seen in its %" PRIu64 " GPU call%s", findings->calls,
                     plural(findings->calls, "s"));
@@ -129,7 +129,8 @@ static void print_recoveries(const struct findings *findings)
         recovered += was_printed && digest->fate == FATE_RECOVERED;
     }
     if (recovered && recovered == printed)
-        screen_headline(stderr, "the job exited with status 0; each failure above was followed by a success of its kind");
+        screen_headline(
+            stderr, "the job exited with status 0; each failure above was followed by a success of its kind");
 }
 
 static void print_first(const struct finding_entry *first)

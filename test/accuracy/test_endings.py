@@ -106,7 +106,7 @@ def test_a_crash_is_judged_by_its_signal_and_the_gpu(site):
         os.kill(site.report()["processes"][0]["pid"], signal.SIGFPE)
         outcome = finish(run)
     assert "[driver: known-library-defect, likely]" in outcome.stderr
-    assert "NVIDIA H100 (sm_90)" in outcome.stderr
+    assert "H100 (sm_90)" in outcome.stderr
     site.read("bundle", "-o", "bundle.tar.gz")
     assert site.incidents("bundle.tar.gz")[0]["cause"] == "known-library-defect"
 

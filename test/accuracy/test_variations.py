@@ -8,6 +8,7 @@ from accuracy.measure import GROUPS, Result, measure
 from accuracy.model import CLASS_OF, HEALTHY
 from accuracy.run import regressions
 from harness.jobs import preloaded, program, simulated, supervised
+from harness.screen import unwrapped
 from scenarios.check import offer_faults
 
 CASES = [case for group in GROUPS.values() for case in group]
@@ -93,7 +94,7 @@ def test_mistakes_with_the_backend(site, options, cause, words):
     outcome = site.run(simulated(supervised(program(f"graph {options}"))))
     first = site.incidents()[0]
     assert (first["cause"], first["call"]["x"]) == (cause, [2, 8, 8, 8])
-    assert words in outcome.stderr
+    assert words in unwrapped(outcome.stderr)
     site.read("bundle", "-o", "bundle.tgz")
     assert site.incidents("bundle.tgz")[0]["evidence"] == first["evidence"]
 
@@ -131,4 +132,4 @@ def test_numbers_that_are_not_finite_leave_a_call_sound(site, steps, failure):
 def test_a_full_gpu_with_no_listed_process_points_to_another_container(site):
     said = site.run(simulated(supervised(program("job allocate")), "--hidden-process 16G")).stderr
     assert "held-by-other-process, likely" in said
-    assert "another container" in said
+    assert "another container" in unwrapped(said)

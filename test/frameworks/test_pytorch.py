@@ -1,6 +1,7 @@
 import pytest
 
 from frameworks.job import shape, verdict
+from harness.screen import unwrapped
 
 ENVIRONMENT = "pytorch"
 CLIENT = "pytorch_job.py"
@@ -84,7 +85,7 @@ def test_the_report_has_what_unable_to_find_an_engine_loses(job, site, status, n
     assert "unable to find an engine" in complaint
     assert status not in complaint
     assert f"CUDNN_STATUS_{status} ({number})" in printed
-    assert "input 2x3x8x8, filter 4x3x3x3, output 2x4x6x6" in printed
+    assert "input 2x3x8x8, filter 4x3x3x3, output 2x4x6x6" in unwrapped(printed)
     incident = site.incidents()[0]
     assert (incident["call"]["status"], shape(incident["call"])) == (number, CONVOLUTION)
     assert (incident["class"], incident["reference"]["outcome"]) == (expected_class, "ok")

@@ -13,7 +13,7 @@ from harness.jobs import preloaded, program, simulated, supervised
 from harness.logs import set_identity
 from harness.marks import needs_program
 from harness.paths import CUTRIAGE, SIM_RUN
-from harness.screen import rows
+from harness.screen import rows, unwrapped
 
 FAULT = ("start fault sync exit=1", "--fault mark_label:700")
 HOSTILE = "```\n````\n<img src=x> [a](b) @all |\x1b[2J"
@@ -56,7 +56,7 @@ def test_a_culprit_comes_before_victims_and_killed_ranks_whatever_the_times(site
     rank(3, "start bad-gemm=4 exit=1")
     order = [number for number, _ in ranks_and_causes(site.report())]
     assert order == [3, 2, 1, 0]
-    assert "may only have been stopped with the job" in site.read("report")
+    assert "may only have been stopped with the job" in unwrapped(site.read("report"))
 
 
 def test_a_rank_that_ran_out_of_memory_comes_before_those_killed_for_it(site, rank, killed_rank):

@@ -263,4 +263,4 @@ def test_a_hostile_path_cannot_reach_the_terminal(site):
 
 def test_run_counts_repeats_among_the_last_calls(site):
     outcome = site.run(simulated(supervised(program("steps start gemms=40 sync raise=11"))))
-    assert f"cublasCreate_v2, {SGEMM} x40, cudaDeviceSynchronize" in outcome.stderr
+    assert f"cublasCreate_v2, {SGEMM} x40, cudaDeviceSynchronize" in rows(outcome.stderr, "last calls")[0]

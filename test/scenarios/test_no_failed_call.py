@@ -90,5 +90,6 @@ def test_a_failed_job_without_an_incident_gets_the_gpu_and_the_versions(site):
 def test_run_does_not_deny_a_failure_that_it_lists(site):
     flags = "--fail cudaMemcpyAsync:PEER_ACCESS_ALREADY_ENABLED"
     outcome = site.run(simulated(supervised(program("steps start async-copy exit=1")), flags))
-    assert "(failed)" in outcome.stderr
+    assert "gave errors" in outcome.stderr
+    assert "(failed)" in rows(site.read("report"), "last calls")[0]
     assert "no failure" not in outcome.stderr

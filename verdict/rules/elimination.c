@@ -99,8 +99,7 @@ void add_ruled_out(const struct triage *triage)
     if (triage->incident->creation || !call_returned(triage->call))
         return;
     if (!is_class(triage, "memory") && shortage_is_ruled_out(triage))
-        note_add(notes, "memory-free", "low memory (%s free)",
-                 size_text(memory_picture(triage).free).string);
+        note_add(notes, "memory-free", "low memory (%s free)", size_text(memory_picture(triage).free).string);
     /* That a victim is sound says nothing about the culprit. */
     if (triage->verdict->role == BLAME_VICTIM)
         return;

@@ -117,8 +117,8 @@ static void advise_on_fault(const struct triage *triage)
 static bool may_hang_on_gpu(const struct triage *triage)
 {
     int64_t signal = fact_value(triage->facts, FACT_SIGNAL);
-    bool ended_itself = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
-                        signal == SIGABRT;
+    bool ended_itself =
+        signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGABRT;
     return !call_returned(triage->call) && !ended_itself && triage->verdict->suspect_count > 0;
 }
 
