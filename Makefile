@@ -4,6 +4,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wer
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 PROJECT_CPPFLAGS := -I. -iquote shim/arch/$(CPU) -D_GNU_SOURCE
 PROJECT_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections $(WARNINGS)
+# As on x86-64, so that every processor computes the same from a log.
+PROJECT_CFLAGS += -fsigned-char -ffp-contract=off
 
 # Linked statically, so that the job's LD_LIBRARY_PATH cannot swap them under the helper. OpenBLAS is the
 # serial build: the threaded ones die under a process limit.

@@ -7,6 +7,9 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "shim/arch/arch.h"
+#include "shim/bind/exports.h"
+
 enum { STARTS = 300, ROUNDS = 2000, LOOKUPS = 100 };
 
 typedef void *lookup(void *handle, const char *name);
@@ -46,7 +49,7 @@ static double time_lookup(lookup *volatile function, void *library, const char *
 
 static void compare_lookups(const char *soname, const char *name)
 {
-    lookup *real = dlvsym(dlopen("libdl.so.2", RTLD_LAZY), "dlsym", "GLIBC_2.2.5");
+    lookup *real = dlvsym(dlopen("libdl.so.2", RTLD_LAZY), "dlsym", NODE_NAME(GLIBC_FIRST_NODE));
     void *library = dlopen(soname, RTLD_LAZY);
     if (!real || real == dlsym || !library)
         errx(EXIT_FAILURE, "preload the shim, and put the stand-ins on the library path");

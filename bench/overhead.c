@@ -3,6 +3,7 @@
  * Timings drift, so the variants take turns in many short rounds. Warm figures are minima over the rounds;
  * cold ones are medians of single calls made after the core's own caches were swept. */
 #include "bench/workloads.h"
+#include "shim/arch/arch.h"
 
 #include <err.h>
 #include <stdint.h>
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <x86intrin.h>
 
 enum {
     RING_RECORDS = 4096,
@@ -34,7 +34,7 @@ static void store_floor(const struct api *unused, int shape)
     static unsigned next;
     (void)unused;
     ring[next++ % RING_RECORDS] =
-        (struct record){{__rdtsc(), shape, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+        (struct record){{tick_now(), shape, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
 }
 
 /* The worst case of an inference server: the dictionary filled up before any of these shapes was seen. */
@@ -71,12 +71,12 @@ static double time_calls(const struct variant *variant, int first_shape, int cal
     void (*volatile call)(const struct api *, int) = variant->call;
     _mm_mfence();
     _mm_lfence();
-    uint64_t start = __rdtsc();
+    uint64_t start = tick_now();
     _mm_lfence();
     for (int i = 0; i < calls; i++)
         call(variant->api, (first_shape + i) % SHAPES);
     _mm_lfence();
-    return (double)(__rdtsc() - start) / calls;
+    return (double)(tick_now() - start) / calls;
 }
 
 static void time_warm(struct variant *variant, int round)
@@ -141,10 +141,10 @@ static void take_turns(struct pair *pairs, size_t count, int rounds, void (*meas
 static void compare(struct pair *pairs, size_t count, int rounds)
 {
     double began = nanoseconds();
-    uint64_t first_tick = __rdtsc();
+    uint64_t first_tick = tick_now();
     take_turns(pairs, count, rounds, time_warm);
     take_turns(pairs, count, COLD_ROUNDS, time_cold);
-    double tick = (nanoseconds() - began) / (double)(__rdtsc() - first_tick);
+    double tick = (nanoseconds() - began) / (double)(tick_now() - first_tick);
 
     double warm_floor = pairs[0].recorded.warm - pairs[0].bare.warm;
     double cold_floor = median_cold(&pairs[0].recorded) - median_cold(&pairs[0].bare);

@@ -24,10 +24,34 @@ struct alias {
 
 /* Folders that installers name. A path keeps these where they end it, since they tell whose library it is. */
 static const char *const standard_folders[] = {
-    "lib",    "lib64",         "stubs",         "compat",   "targets",  "x86_64-linux", "x86_64-linux-gnu",
-    "cuda",   "site-packages", "dist-packages", "nvidia",   "cublas",   "cuda_runtime", "cudnn",
-    "nccl",   "cufft",         "curand",        "cusolver", "cusparse", "cusparselt",   "torch",
-    "paddle", "libs",          "wsl",
+    "lib",
+    "lib64",
+    "stubs",
+    "compat",
+    "targets",
+    "x86_64-linux",
+    "x86_64-linux-gnu",
+    "sbsa-linux",
+    "aarch64-linux",
+    "aarch64-linux-gnu",
+    "tegra",
+    "cuda",
+    "site-packages",
+    "dist-packages",
+    "nvidia",
+    "cublas",
+    "cuda_runtime",
+    "cudnn",
+    "nccl",
+    "cufft",
+    "curand",
+    "cusolver",
+    "cusparse",
+    "cusparselt",
+    "torch",
+    "paddle",
+    "libs",
+    "wsl",
 };
 static const char *const versioned_folders[] = {"cuda-", "cu", "python"};
 /* The rules look for these anywhere in a path. */

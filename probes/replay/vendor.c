@@ -37,8 +37,12 @@ static size_t parameter_count(const char *name)
     return count;
 }
 
-/* On x86-64 each integer takes one register or stack slot, a double takes a register of another kind, and
- * a function ignores the slots that it has no use for. */
+/* Linux's conventions for x86-64 and aarch64 agree on what this needs: each integer takes one register or
+ * 8-byte stack slot, a double takes a register of another kind, and a function ignores the slots that it has
+ * no use for. They differ on structs by value, and a replay passes none. */
+#if !defined(__x86_64__) && !defined(__aarch64__)
+#error "check vendor_call against this processor's calling convention"
+#endif
 int32_t vendor_call(void *function, const char *name, const uint64_t *arguments, size_t count)
 {
 #define FOUR_SLOTS uint64_t, uint64_t, uint64_t, uint64_t

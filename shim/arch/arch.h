@@ -7,6 +7,10 @@
 
 #include "cpu.h"
 
+/* Every real page is a multiple of this, so what holds for one byte of such a piece holds for all. System
+ * calls that take whole pages need getpagesize(): aarch64 also has pages of 16 and 64 KiB. */
+#define SMALLEST_PAGE 4096
+
 /* A gate is an entry point: each export has one, and each thunk. */
 #define VERSIONS_PER_FUNCTION 16
 #define FULL_THUNK_COUNT 2048
@@ -25,6 +29,17 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 /* For what a framework reaches in every step. The linker puts these together, on as few pages as it can. */
 #define HOT __attribute__((hot))
+
+static inline int frame_slot(int argument)
+{
+    return argument < FRAME_REGISTERS ? argument : argument + 1;
+}
+
+/* Rules out null, a small offset from it, and what no process can map, without a system call. */
+static inline bool address_is_plausible(uint64_t address)
+{
+    return address >= SMALLEST_PAGE && address >> 56 == 0;
+}
 
 /* Calls `target` with the frame's arguments. */
 HIDDEN int32_t frame_forward(const uint64_t *frame, const void *target, uint64_t stack_slots);

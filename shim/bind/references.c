@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "shim/arch/arch.h"
 
@@ -44,12 +45,12 @@ void reference_rebind(const struct object *user, const struct reference *referen
 {
     if (!object_has_writable(user, reference->slot) || reference->slot % sizeof address)
         return;
-    uintptr_t page = reference->slot & -(uintptr_t)PAGE_BYTES;
+    uintptr_t page_size = (uintptr_t)getpagesize(), page = reference->slot & -page_size;
     /* The loader rounds both ends down. */
-    bool is_sealed = page + PAGE_BYTES > user->sealed_start && page + PAGE_BYTES <= user->sealed_end;
-    if (is_sealed && mprotect((void *)page, PAGE_BYTES, PROT_READ | PROT_WRITE) != 0)
+    bool is_sealed = page + page_size > user->sealed_start && page + page_size <= user->sealed_end;
+    if (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
         return;
     *(uintptr_t *)reference->slot = (uintptr_t)address + reference->addend;
     if (is_sealed)
-        mprotect((void *)page, PAGE_BYTES, PROT_READ);
+        mprotect((void *)page, page_size, PROT_READ);
 }

@@ -90,7 +90,7 @@ static void resolve_locked(const struct objects *objects, void *context)
     else if (caller)
         remember(search, caller->start, caller->end - caller->start);
     else
-        remember(search, search->scope.user & -(uintptr_t)PAGE_BYTES, PAGE_BYTES);
+        remember(search, search->scope.user & -(uintptr_t)SMALLEST_PAGE, SMALLEST_PAGE);
 }
 
 const struct site *route_resolve(uint32_t gate, uintptr_t caller)

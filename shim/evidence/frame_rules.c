@@ -33,6 +33,7 @@ enum {
     CFA_DEF_CFA_EXPRESSION = 0x0f,
     CFA_EXPRESSION = 0x10,
     CFA_OFFSET_EXTENDED_SF = 0x11,
+    CFA_AARCH64_NEGATE_RA_STATE = 0x2d,
     CFA_GNU_ARGS_SIZE = 0x2e,
     /* These three carry an operand in their low bits. */
     CFA_ADVANCE_LOC = 0x40,
@@ -41,7 +42,7 @@ enum {
     CFA_OPERAND_MASK = 0x3f,
 };
 
-enum { OP_DEREF = 0x06, OP_BREG0 = 0x70 };
+enum { OP_DEREF = 0x06, OP_BREG0 = 0x70, OP_BREG31 = 0x8f };
 
 #define ENTRY_SIZE_LIMIT (1 << 20)
 #define REMEMBERED_STATES 2
@@ -292,7 +293,7 @@ static struct rule next_expression(struct cursor *cursor)
     uint64_t end = cursor->at + length;
     struct rule rule = {.kind = RULE_UNSUPPORTED};
     uint8_t operation = next_byte(cursor);
-    if (operation >= OP_BREG0 && operation < OP_BREG0 + DWARF_REGISTERS) {
+    if (operation >= OP_BREG0 && operation <= OP_BREG31 && operation < OP_BREG0 + DWARF_REGISTERS) {
         uint64_t offset = next_signed(cursor);
         if (cursor->at == end)
             rule = make_rule(RULE_SUM, operation - OP_BREG0, offset);
@@ -365,6 +366,7 @@ static void execute(struct machine *machine, uint8_t operation)
     uint8_t operand = operation & CFA_OPERAND_MASK;
     switch (operation) {
     case CFA_NOP:
+    case CFA_AARCH64_NEGATE_RA_STATE: /* every return address is taken as signed */
         break;
     case CFA_ADVANCE_LOC ... CFA_ADVANCE_LOC + CFA_OPERAND_MASK:
         machine->location += operand * machine->code_factor;
@@ -406,7 +408,8 @@ static void run_up_to(struct machine *machine, uint64_t instruction)
         execute(machine, next_byte(cursor));
 }
 
-bool frame_rules_find(struct frame_rules *rules, const struct memory_reader *memory, uint64_t instruction)
+static bool read_from_table(struct frame_rules *rules, const struct memory_reader *memory,
+                            uint64_t instruction)
 {
     struct function_entry function;
     if (!find_function(memory, instruction, &function))
@@ -435,3 +438,27 @@ bool frame_rules_find(struct frame_rules *rules, const struct memory_reader *mem
     run_up_to(&machine, instruction);
     return !cursor->failed && instruction - function.start < function_size;
 }
+
+#ifdef SIGNAL_RETURN_CODE
+/* Where the kernel's way back from a signal handler has no table, or in old kernels a wrong one, it is known
+ * by its code. */
+bool frame_rules_find(struct frame_rules *rules, const struct memory_reader *memory, uint64_t instruction)
+{
+    bool is_in_table = read_from_table(rules, memory, instruction);
+    if (is_in_table && !rules->is_signal_frame)
+        return true;
+    uint64_t code;
+    if (!memory_reader_copy(memory, &code, instruction + 1, sizeof code) || code != SIGNAL_RETURN_CODE)
+        return is_in_table;
+    *rules = (struct frame_rules){.frame_address = make_rule(RULE_SUM, DWARF_STACK_POINTER, 0),
+                                  .is_signal_frame = true};
+    for (size_t i = 0; i < DWARF_REGISTERS; i++)
+        rules->registers[i] = make_rule(RULE_STORED, BASE_FRAME_ADDRESS, SIGNAL_REGISTERS_OFFSET + i * 8);
+    return true;
+}
+#else
+bool frame_rules_find(struct frame_rules *rules, const struct memory_reader *memory, uint64_t instruction)
+{
+    return read_from_table(rules, memory, instruction);
+}
+#endif

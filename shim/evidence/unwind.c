@@ -36,11 +36,21 @@ static struct value apply(const struct walk *walk, struct rule rule, struct valu
     return (struct value){rule.kind == RULE_SUM ? VALUE_KNOWN : VALUE_STORED_AT, base + rule.offset};
 }
 
+/* Only a signal handler may have a stack of its own, and only a function that was interrupted may have put
+ * nothing on the stack. */
+static bool may_be_callers_stack(const struct unwound_frame *frame, const struct frame_rules *rules,
+                                 uint64_t stack_pointer)
+{
+    if (rules->is_signal_frame || stack_pointer > frame->stack_pointer)
+        return true;
+    return frame->was_interrupted && stack_pointer == frame->stack_pointer;
+}
+
 static bool move_to_caller(struct walk *walk, const struct frame_rules *rules)
 {
     const struct value unknown = {VALUE_UNKNOWN, 0};
     uint64_t frame_address, return_address, stack_pointer;
-    walk->registers[BASE_FRAME_ADDRESS] = walk->registers[DWARF_RETURN_ADDRESS] = unknown;
+    walk->registers[BASE_FRAME_ADDRESS] = walk->registers[DWARF_INSTRUCTION_POINTER] = unknown;
     if (!resolve(walk, apply(walk, rules->frame_address, unknown), &frame_address))
         return false;
     walk->registers[BASE_FRAME_ADDRESS] = (struct value){VALUE_KNOWN, frame_address};
@@ -50,11 +60,14 @@ static bool move_to_caller(struct walk *walk, const struct frame_rules *rules)
         callers[i] = apply(walk, rules->registers[i], walk->registers[i]);
     if (rules->registers[DWARF_STACK_POINTER].kind == RULE_UNCHANGED)
         callers[DWARF_STACK_POINTER] = walk->registers[BASE_FRAME_ADDRESS];
-    if (!resolve(walk, callers[DWARF_RETURN_ADDRESS], &return_address) ||
+    int next_instruction = DWARF_RETURN_ADDRESS;
+    if (rules->is_signal_frame)
+        next_instruction = DWARF_INSTRUCTION_POINTER;
+    if (!resolve(walk, callers[next_instruction], &return_address) ||
         !resolve(walk, callers[DWARF_STACK_POINTER], &stack_pointer))
         return false;
-    /* Only a signal handler may have a stack of its own. */
-    if (!return_address || (stack_pointer <= walk->frame.stack_pointer && !rules->is_signal_frame))
+    return_address = return_address_plain(return_address);
+    if (!return_address || !may_be_callers_stack(&walk->frame, rules, stack_pointer))
         return false;
 
     for (int i = 0; i < DWARF_REGISTERS; i++)
@@ -92,7 +105,7 @@ enum unwind_end unwind_stack(bool (*visit)(const struct unwound_frame *frame, vo
     registers_capture(here);
     for (int i = 0; i < DWARF_REGISTERS; i++)
         walk.registers[i] = (struct value){VALUE_KNOWN, here[i]};
-    walk.frame = (struct unwound_frame){.instruction = here[DWARF_RETURN_ADDRESS],
+    walk.frame = (struct unwound_frame){.instruction = here[DWARF_INSTRUCTION_POINTER],
                                         .stack_pointer = here[DWARF_STACK_POINTER]};
     enum unwind_end end = visit_callers(&walk, visit, context);
     memory_reader_close(&walk.memory);

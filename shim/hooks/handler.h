@@ -58,6 +58,12 @@ static inline void *event_pointer(const struct event *event, enum role role)
     return (void *)event_word(event, role);
 }
 
+/* A struct of more than 16 bytes that is passed by value, and begins at the role's slot. */
+static inline const void *event_large_struct(const struct event *event, enum role role)
+{
+    return frame_large_struct(event->frame, event->site->slots[role]);
+}
+
 static inline __attribute__((always_inline)) int64_t event_number(const struct event *event, enum role role)
 {
     uint64_t word = event_word(event, role);

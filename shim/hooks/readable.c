@@ -36,7 +36,7 @@ static bool page_is_readable(uint64_t page, uint64_t own_page)
     bool is_near = page - own_page < STACK_PAGES;
     if (page == own_page || (is_near && *known == page))
         return true;
-    if (!kernel_can_read(page * PAGE_BYTES))
+    if (!kernel_can_read(page * SMALLEST_PAGE))
         return false;
     if (is_near)
         *known = page;
@@ -48,8 +48,8 @@ const void *event_readable(const struct event *event, enum role role, size_t siz
     uint64_t address = event_word(event, role);
     if (!address_is_plausible(address))
         return NULL;
-    for (uint64_t page = address / PAGE_BYTES; page <= (address + size - 1) / PAGE_BYTES; page++)
-        if (!page_is_readable(page, (uint64_t)event->frame / PAGE_BYTES))
+    for (uint64_t page = address / SMALLEST_PAGE; page <= (address + size - 1) / SMALLEST_PAGE; page++)
+        if (!page_is_readable(page, (uint64_t)event->frame / SMALLEST_PAGE))
             return NULL;
     return (const void *)address;
 }
@@ -57,8 +57,8 @@ const void *event_readable(const struct event *event, enum role role, size_t siz
 bool string_is_readable(const char *string)
 {
     for (uint64_t at = (uintptr_t)string; address_is_plausible(at);) {
-        size_t rest_of_page = PAGE_BYTES - at % PAGE_BYTES;
-        if (!kernel_can_read(at - at % PAGE_BYTES))
+        size_t rest_of_page = SMALLEST_PAGE - at % SMALLEST_PAGE;
+        if (!kernel_can_read(at - at % SMALLEST_PAGE))
             return false;
         if (strnlen((const char *)at, rest_of_page) < rest_of_page)
             return true;

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from abi.headers import Parameter, run
 from harness.paths import ROOT
 
-INTEGER_REGISTERS = 6
-FORWARDED_FLOATS = 3
+CPUS = ("x86_64", "aarch64")
+INTEGER_REGISTERS = {"x86_64": 6, "aarch64": 8}
+FORWARDED_FLOATS = {"x86_64": 3, "aarch64": 8}
 
 # What the vendor calls the parameters that each role may stand for.
 NAMES = {
@@ -92,6 +93,7 @@ class Row:
     variant: str
     flags: str
     signature: str
+    cpu: str
 
     def words(self, major: int) -> list[str]:
         """One for each slot."""
@@ -104,16 +106,19 @@ class Row:
         return words
 
 
-def expand(path: str, macro: str) -> list[list[str]]:
+def expand(path: str, macro: str, cpu: str = CPUS[0]) -> list[list[str]]:
     """The arguments of each use of a macro in one of the product's tables."""
     source = f'#define {macro}(...) $ROW __VA_ARGS__\n#include "{path}"'
-    text = run("cc", "-E", "-P", "-I", ROOT, "-x", "c", "-", source=source)
+    text = run("cc", "-E", "-P", "-undef", f"-D__{cpu}__", "-I", ROOT, "-x", "c", "-", source=source)
     return [
         [re.sub(r'" *"|"', "", field.strip()) for field in use.split(",")] for use in text.split("$ROW")[1:]
     ]
 
 
-ALL_ROWS = [Row(*fields) for fields in expand("record/vendor/functions.def", "HOOK")]
+# Each function has a row for each processor.
+ALL_ROWS = [
+    Row(*fields, cpu) for cpu in CPUS for fields in expand("record/vendor/functions.def", "HOOK", cpu)
+]
 ROWS = [row for row in ALL_ROWS if row.flags != "DERIVED_ROW"]
 DERIVED_ROWS = [row for row in ALL_ROWS if row.flags == "DERIVED_ROW"]
 WIDTHS = {word: width for _, word, width, _ in expand("record/vendor/roles.def", "ROLE")}
@@ -123,25 +128,35 @@ def written_names() -> set[str]:
     return {row.name for row in ROWS}
 
 
-def floats_of(parameters: list[Parameter]) -> int:
-    """How many floating-point registers they take."""
-    return sum((parameter.size + 7) // 8 for parameter in parameters if is_floating(parameter))
+def floats_of(parameters: list[Parameter], cpu: str) -> int:
+    """How many floating-point registers they take. aarch64 gives one to each part of a complex number."""
+    floating = [parameter for parameter in parameters if is_floating(parameter)]
+    if cpu == "aarch64":
+        return sum(2 if parameter.kind == "s" else 1 for parameter in floating)
+    return sum((parameter.size + 7) // 8 for parameter in floating)
 
 
 def is_floating(parameter: Parameter) -> bool:
     return parameter.kind == "f" or (parameter.kind == "s" and "Complex" in parameter.text)
 
 
-def slots_of(parameters: list[Parameter]) -> list[Parameter | None]:
-    """The parameter that starts in each register and stack slot, by the x86-64 calling convention."""
+def slots_of(parameters: list[Parameter], cpu: str) -> list[Parameter | None]:
+    """The parameter that starts in each register and stack slot, by the processor's calling convention."""
     registers: list[Parameter | None] = []
     stack: list[Parameter | None] = []
-    for parameter in parameters:
+    for parameter in (parameter for parameter in parameters if not is_floating(parameter)):
         slots = [parameter, *[None] * ((parameter.size - 1) // 8)]
-        if not is_floating(parameter):
-            fits = len(slots) <= 2 and len(registers) + len(slots) <= INTEGER_REGISTERS
-            (registers if fits else stack).extend(slots)
-    return registers + [None] * (INTEGER_REGISTERS - len(registers) if stack else 0) + stack
+        if cpu == "aarch64" and len(slots) > 2:
+            slots = [parameter]  # the address of a copy
+        fits = len(slots) <= 2 and len(registers) + len(slots) <= INTEGER_REGISTERS[cpu]
+        # aarch64 does not go back to a register that an earlier parameter had no use for.
+        if fits and not (cpu == "aarch64" and stack):
+            registers += slots
+        else:
+            stack += slots
+    if stack:
+        registers += [None] * (INTEGER_REGISTERS[cpu] - len(registers))
+    return registers + stack
 
 
 def role_faults(row: Row, word: str, parameter: Parameter | None) -> list[str]:
@@ -164,14 +179,14 @@ def role_faults(row: Row, word: str, parameter: Parameter | None) -> list[str]:
 
 
 def faults_of(row: Row, major: int, result: str, parameters: list[Parameter]) -> list[str]:
-    words, slots = row.words(major), slots_of(parameters)
+    words, slots = row.words(major), slots_of(parameters, row.cpu)
     faults = []
     if len(words) != len(slots):
         faults.append(f"{len(words)} slots, but the function has {len(slots)}")
-    if floats_of(parameters) > FORWARDED_FLOATS:
+    if floats_of(parameters, row.cpu) > FORWARDED_FLOATS[row.cpu]:
         faults.append("more floating-point arguments than are forwarded")
     if result == "void" and row.function_class != "BOOKKEEPING":
         faults.append("it returns no status")
     for word, parameter in zip(words, slots):
         faults += role_faults(row, word, parameter)
-    return [f"{row.name}: {fault}" for fault in faults]
+    return [f"{row.name} on {row.cpu}: {fault}" for fault in faults]

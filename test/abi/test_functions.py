@@ -7,7 +7,7 @@ import pytest
 
 from abi.derive import needed_slots
 from abi.headers import CUDA_11, CUDA_12, CUDNN_7, CUDNN_8, CURRENT, NVML, split_parameters
-from abi.rows import ALL_ROWS, DERIVED_ROWS, ROWS, faults_of
+from abi.rows import ALL_ROWS, CPUS, DERIVED_ROWS, ROWS, faults_of
 from harness.paths import ROOT
 
 # Older forms that the driver still exports. The headers keep only their pointer types.
@@ -43,7 +43,7 @@ def declared_rows(release):
 
 def test_rows_match_their_prototypes(release):
     rows = declared_rows(release)
-    assert len(rows) > 100
+    assert len(rows) > 100 * len(CPUS)
     assert [fault for row, found in rows for fault in faults_of(row, release.cuda_major, *found)] == []
 
 
@@ -67,14 +67,21 @@ def test_the_oldest_rows_have_a_prototype(release):
 
 
 def test_no_function_has_two_rows():
-    assert len({row.name for row in ALL_ROWS}) == len(ALL_ROWS)
+    assert len({(row.name, row.cpu) for row in ALL_ROWS}) == len(ALL_ROWS)
+
+
+def test_a_function_has_the_same_roles_on_every_processor():
+    roles = {(row.name, frozenset(row.words(0)) - {"_"}) for row in ROWS}
+    assert len(roles) * len(CPUS) == len(ROWS)
 
 
 def assert_derived_rows_serve(release):
-    needed = needed_slots([release])
-    assert len(needed) > 100
-    assert set(needed) - {row.name for row in ALL_ROWS} == set(), "run `make derive-functions`"
-    assert [row.name for row in DERIVED_ROWS if len(row.words(0)) < needed.get(row.name, 0)] == []
+    for cpu in CPUS:
+        needed = needed_slots([release], cpu)
+        rows = [row for row in DERIVED_ROWS if row.cpu == cpu]
+        assert len(needed) > 100
+        assert set(needed) - {row.name for row in ALL_ROWS} == set(), "run `make derive-functions`"
+        assert [row.name for row in rows if len(row.words(0)) < needed.get(row.name, 0)] == []
 
 
 def test_every_function_with_a_status_has_a_row_that_passes_all_its_arguments_on(release):

@@ -1,5 +1,6 @@
 """Each function of the simulated libraries that returns a status fails in a job of its own, and ends it."""
 
+import platform
 import subprocess
 
 import pytest
@@ -32,7 +33,7 @@ def exported_names(site, soname):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_the_function_that_ended_the_job_is_in_the_report(site, library):
     soname, status = LIBRARIES[library]
-    rows = [row for row in ALL_ROWS if row.library == library]
+    rows = [row for row in ALL_ROWS if row.library == library and row.cpu == platform.machine()]
     hooked = {row.name for row in rows if row.function_class not in NO_FAILURE_OF_THEIR_OWN}
     names = sorted(hooked & exported_names(site, soname))
     assert len(names) > 10

@@ -250,4 +250,4 @@ def test_the_temporary_folder_goes_even_when_the_command_is_killed(site, number)
 def test_the_command_needs_no_library_that_a_job_could_swap(site):
     needed = site.run(["objdump", "-p", str(CUTRIAGE)]).stdout.split("NEEDED")[1:]
     stems = {line.split()[0].split(".")[0] for line in needed}
-    assert stems <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64"}
+    assert stems <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64", "ld-linux-aarch64"}

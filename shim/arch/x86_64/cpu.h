@@ -13,7 +13,6 @@
 /* clang-format off */
 #define GLIBC_FIRST_NODE GLIBC_2.2.5
 /* clang-format on */
-#define PAGE_BYTES 4096
 
 #ifndef __ASSEMBLER__
 
@@ -24,15 +23,10 @@
 
 #include "record/log/format.h"
 
-static inline int frame_slot(int argument)
+/* A struct of more than 16 bytes is copied to the stack. */
+static inline const void *frame_large_struct(const uint64_t *frame, int slot)
 {
-    return argument < FRAME_REGISTERS ? argument : argument + 1;
-}
-
-/* Rules out null, a small offset from it, and what no process can map, without a system call. */
-static inline bool address_is_plausible(uint64_t address)
-{
-    return address >= 4096 && address >> 56 == 0;
+    return &frame[slot];
 }
 
 /* Reads the number out of the macro `stub`: it follows an endbr64 and the two bytes that begin a mov. */
@@ -53,6 +47,7 @@ static inline bool relocation_stores_address(uint32_t type)
 /* By DWARF's numbers for the registers. */
 #define DWARF_STACK_POINTER 7
 #define DWARF_RETURN_ADDRESS 16
+#define DWARF_INSTRUCTION_POINTER 16
 #define DWARF_REGISTERS 17
 
 /* Where the caller is, and the registers that a call preserves. */
@@ -70,6 +65,11 @@ static inline __attribute__((always_inline)) void registers_capture(uint64_t reg
                      :
                      : "D"(registers)
                      : "rax", "memory");
+}
+
+static inline uint64_t return_address_plain(uint64_t saved)
+{
+    return saved;
 }
 
 /* Valgrind's documented way to be asked something. On a real processor the rotations add up to nothing, and

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "test/hooks/clients/client.h"
 
@@ -13,7 +14,7 @@
 /* Moves an argument off the stack: to the end of a mapping, partly past it, or wholly. */
 static void *placed(void *argument, size_t size)
 {
-    const size_t page = 4096;
+    const size_t page = (size_t)getpagesize();
     if (!has("mapped") && !has("cut-short") && !has("unmapped"))
         return argument;
     char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -7,16 +7,15 @@
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *load_function(const char *library, const char *name);
 
-struct stack_slots {
-    long slot[14];
-};
-typedef long any_function(long, long, long, long, long, long, struct stack_slots);
+#define FIVE(type, name) type name##0, type name##1, type name##2, type name##3, type name##4
+#define TWENTY(type) FIVE(type, a), FIVE(type, b), FIVE(type, c), FIVE(type, d)
+typedef long any_function(TWENTY(long));
 
-#define FORWARD(name, target)                                                          \
-    __attribute__((visibility("default"))) any_function name;                          \
-    long name(long a, long b, long c, long d, long e, long f, struct stack_slots rest) \
-    {                                                                                  \
-        return ((any_function *)(target))(a, b, c, d, e, f, rest);                     \
+#define FORWARD(name, target)                                 \
+    __attribute__((visibility("default"))) any_function name; \
+    long name(TWENTY(long))                                   \
+    {                                                         \
+        return ((any_function *)(target))(TWENTY());          \
     }
 
 /* Finds the same name in another library, on every call. */

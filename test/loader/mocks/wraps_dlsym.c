@@ -4,6 +4,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "shim/arch/arch.h"
+#include "shim/bind/exports.h"
+
 static __typeof__(cuMemcpyHtoD_v2) *real_copy;
 
 static int metered_copy(uint64_t destination, const void *source, size_t bytes)
@@ -14,7 +17,7 @@ static int metered_copy(uint64_t destination, const void *source, size_t bytes)
 
 __attribute__((visibility("default"))) void *dlsym(void *handle, const char *name)
 {
-    __typeof__(dlsym) *real_dlsym = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    __typeof__(dlsym) *real_dlsym = dlvsym(RTLD_NEXT, "dlsym", NODE_NAME(GLIBC_FIRST_NODE));
     void *answer = real_dlsym(handle, name);
     if (!answer || strcmp(name, "cuMemcpyHtoD_v2") != 0)
         return answer;

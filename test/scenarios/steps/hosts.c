@@ -21,7 +21,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, WAIT_MICROSECONDS = 200000 };
+/* The largest page of any processor. */
+enum { PAGE = 65536, WAIT_MICROSECONDS = 200000 };
 
 #define NOT_INLINED __attribute__((noinline))
 

@@ -63,7 +63,7 @@ static void fork_by_libc(int unused)
 static void fork_by_system_call(int unused)
 {
     (void)unused;
-    after_fork((pid_t)syscall(SYS_fork));
+    after_fork((pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
 }
 
 static void errno_across(int (*call)(int))

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static const int lazy = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
@@ -50,7 +51,7 @@ char *backing_of(const char *address)
 
 void backing_clear(const char *address, size_t size)
 {
-    if ((uintptr_t)address % SIM_PAGE || size % SIM_PAGE) {
+    if ((uintptr_t)address % (size_t)getpagesize() || size % (size_t)getpagesize()) {
         memset(backing_of(address), 0, size);
         return;
     }
@@ -203,7 +204,7 @@ static bool chunks_cover(const struct region *region, const char *address, size_
 
 static bool is_mapped_on_host(const char *address, size_t bytes)
 {
-    size_t lead = (uintptr_t)address % SIM_PAGE;
+    size_t lead = (uintptr_t)address % (size_t)getpagesize();
     return msync((void *)(address - lead), lead + bytes, MS_ASYNC) == 0;
 }
 
