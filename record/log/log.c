@@ -224,6 +224,7 @@ static bool read_details(struct log *log, const struct stored *file, struct ring
     if (!rings_merge(log, rings))
         return stored_damaged(file, "a call has no shape");
     log_renumber(log);
+    blocks_read(log);
     qsort(log->journal, log->journal_count, sizeof *log->journal, by_seq);
     return true;
 }
@@ -268,6 +269,7 @@ bool log_keep_only(struct log *log, struct logged_call *calls, size_t count)
     free(log->ledger);
     log->ledger = NULL;
     log->ledger_count = 0;
+    blocks_free(&log->blocks);
 
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
@@ -293,6 +295,7 @@ void log_close(struct log *log)
         free(log->shapes[i].api);
     owned_free(&log->loose_shapes);
     owned_free(&log->entries);
+    blocks_free(&log->blocks);
     python_reader_free(log->python);
     void *const arrays[] = {log->folder, log->libraries, log->incidents, log->ledger,
                             log->shapes, log->calls,     log->journal,   log->traces};

@@ -3,6 +3,7 @@
 #define RECORD_LOG_LOG_H
 
 #include "record/call/spec.h"
+#include "record/log/blocks.h"
 #include "record/log/entries.h"
 #include "record/log/format.h"
 #include "record/text.h"
@@ -52,10 +53,10 @@ static inline bool call_returned(const struct logged_call *call)
     return call->record.status != STATUS_NEVER_RETURNED;
 }
 
-static inline struct status call_status(const struct logged_call *call)
-{
-    return status_decode(call->shape->library, call->record.status);
-}
+struct status call_status(const struct logged_call *call);
+
+/* No call to CUDA: PyTorch's allocator refused a request by itself. */
+bool call_is_pool_refusal(const struct logged_call *call);
 
 /* CLASS_CONTEXT for a function that this release does not hook. */
 enum function_class call_class(const struct logged_call *call);
@@ -109,6 +110,7 @@ struct log {
 
     struct ledger_entry *ledger;
     size_t ledger_count;
+    struct blocks blocks;
     struct shape *shapes; /* the dictionary; `api` is null in an unfinished entry */
     size_t shape_count;
     struct logged_call *calls; /* oldest first */

@@ -88,8 +88,22 @@ void shape_model(const struct shape *shape, struct call *call)
     }
 }
 
+bool call_is_pool_refusal(const struct logged_call *call)
+{
+    return !call->shape->function && strcmp(call->shape->api, POOL_FUNCTION) == 0;
+}
+
+struct status call_status(const struct logged_call *call)
+{
+    if (call_is_pool_refusal(call))
+        return (struct status){MEANING_NO_MEMORY, CODE_NONE, CODE_NONE, "OutOfMemoryError"};
+    return status_decode(call->shape->library, call->record.status);
+}
+
 enum function_class call_class(const struct logged_call *call)
 {
+    if (call_is_pool_refusal(call))
+        return CLASS_ALLOCATE;
     return call->shape->function ? call->shape->function->class : CLASS_CONTEXT;
 }
 

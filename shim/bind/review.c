@@ -8,6 +8,7 @@
 #include "shim/bind/references.h"
 #include "shim/bind/scope.h"
 #include "shim/bind/site.h"
+#include "shim/frameworks/torch.h"
 #include "shim/host/fork.h"
 #include "shim/host/glibc.h"
 
@@ -101,6 +102,7 @@ static void count_missing(const struct objects *objects, void *context)
 
 static void review(const struct object *user)
 {
+    torch_hook_allocator(user);
     if (!restore_all(user))
         return;
     struct census census = {.user = user};

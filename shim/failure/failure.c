@@ -219,6 +219,15 @@ static void open_in_turn(struct process *process, struct failure *failure)
         failure_end_turn(process);
 }
 
+static void note_refused_allocation(const struct failure *failure)
+{
+    const struct site *site = failure->event->site;
+    bool is_of_gpu_memory = site->function->variant != MEMORY_PINNED && !site_has(site, ROLE_ROWS);
+    if (site->function->class == CLASS_ALLOCATE && is_of_gpu_memory && !failure->loud &&
+        failure->status.meaning == MEANING_NO_MEMORY)
+        this_thread.slot->refused = (struct refused_allocation){site, failure->record};
+}
+
 static void handle(const struct event *event, struct record *record, struct failure *failure,
                    enum loudness loudness)
 {
@@ -236,6 +245,7 @@ static void handle(const struct event *event, struct record *record, struct fail
     ring_anchor(this_thread.file);
     failure->record = *record;
     failure->seq = process_calls(process);
+    note_refused_allocation(failure);
     bool internal = is_vendors_own_business(failure);
     uint32_t journal_flags = internal ? JOURNAL_INNER : 0;
     if (failure->is_probe)
@@ -363,4 +373,24 @@ void failure_of_search(const struct event *event)
     if (failure.call->kind != CALL_OTHER)
         open_in_turn(this_thread.process, &failure);
     guard_end(&guard);
+}
+
+void failure_of_pool(const struct event *event, const struct refused_allocation *attempt, const char *facts)
+{
+    shape_describe(event);
+    ring_anchor(this_thread.file);
+    struct failure failure = {
+        .event = event,
+        .call = &this_thread.slot->call,
+        .line = this_thread.slot->line,
+        .status = status_of_driver(CODE_OUT_OF_MEMORY),
+        .record = attempt->record,
+        .seq = process_calls(this_thread.process),
+        .pool_facts = facts,
+        .deadline = clock_now() + settings.timeout,
+    };
+    /* PyTorch has cleared the attempt's error. */
+    struct last_error last_error = this_thread.last_error;
+    open_in_turn(this_thread.process, &failure);
+    this_thread.last_error = last_error;
 }

@@ -26,6 +26,7 @@ static const struct {
     [RATE_DEAD_CONTEXT] = {10 * SECOND, 8, 3 * LOUD_LIMIT},
     [RATE_RECURRENCE] = {60 * SECOND, 4, 2 * LOUD_LIMIT},
     [RATE_RENEWAL] = {SECOND, 8, INCIDENTS_CAPACITY},
+    [RATE_POOL_REFUSAL] = {100 * MILLISECOND, 64, INCIDENTS_CAPACITY},
 };
 
 /* A failure on its way into the table. */
@@ -157,7 +158,7 @@ static void occupy(struct process *process, struct incident_entry *entry, struct
         candidate->evicted = entry->number;
     if (__atomic_exchange_n(&entry->number, 0, __ATOMIC_SEQ_CST))
         observations_end(process, entry);
-    entry->count = candidate->entry.count;
+    entry->count = candidate->entry.count ?: 1;
     entry->key = candidate->entry.key;
     /* A successful call looks at the rest without the lock. */
     __atomic_store_n(&entry->problem, candidate->entry.problem, __ATOMIC_RELAXED);
@@ -174,7 +175,7 @@ static void occupy(struct process *process, struct incident_entry *entry, struct
 static void count_repeat(struct process *process, struct incident_entry *entry,
                          const struct incident_entry *repeat)
 {
-    entry->count++;
+    entry->count += repeat->count;
     observations_restart(process, entry);
     if (entry_has(repeat, INCIDENT_COMPUTES)) {
         entry_clear(entry, INCIDENT_OTHER_ALGORITHM_WORKED);
@@ -235,7 +236,8 @@ static struct incident_entry *save_again(struct process *process, struct inciden
     /* A caching allocator runs out, frees its cache and tries again, many times. Only the last time counts.
      */
     if (entry_has(earlier, INCIDENT_QUIET)) {
-        bool renews = failure->status.meaning == MEANING_NO_MEMORY && is_within_rate(process, RATE_RENEWAL);
+        enum rate rate = failure->pool_facts ? RATE_POOL_REFUSAL : RATE_RENEWAL;
+        bool renews = failure->status.meaning == MEANING_NO_MEMORY && is_within_rate(process, rate);
         return renews ? take_over(process, earlier, candidate) : NULL;
     }
     if (!failure->loud || !was_followed_by_work(earlier) || !failure_depends_on_circumstances(failure))
@@ -294,7 +296,8 @@ static enum admission admit(struct process *process, struct candidate *candidate
 static struct incident_entry describe(const struct failure *failure)
 {
     const struct function *function = failure->event->site->function;
-    struct incident_entry entry = {.count = 1};
+    /* Where CUDA refused first, that has been counted. */
+    struct incident_entry entry = {.count = !failure->pool_facts || function->library == LIBRARY_NONE};
     if (!failure->findings)
         entry.problem = function_problem(function, failure->call);
     if (function_computes(function))

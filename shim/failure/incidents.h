@@ -21,6 +21,8 @@ struct failure {
     /* For a call that succeeded with bad numbers: facts about them, and what its repeats have in common. */
     const char *findings;
     uint64_t key;
+    /* PyTorch's allocator has given up on a request: facts about that. See failure_of_pool. */
+    const char *pool_facts;
     bool is_unbound; /* the loader may be at work, so the driver must not be asked: see failure_of_binding */
     bool is_of_unseen_origin;  /* a check returned an error that no call was seen to fail with */
     bool found_nothing;        /* it succeeded: see failure_of_search */

@@ -191,6 +191,7 @@ bool save_incident(struct process *process, const struct failure *failure, struc
     text_add(&facts, FACTS_HEADER);
     add_call(&facts, failure);
     text_add(&facts, failure->findings ? failure->findings : "");
+    text_add(&facts, failure->pool_facts ?: "");
     add_inner_failures(&facts, failure->event->site->function);
     left_over_add_facts(&facts, failure);
     add_handle(&facts, process, failure->event);

@@ -6,6 +6,7 @@
 
 #include "record/log/extra_files.h"
 #include "record/vendor/library.h"
+#include "shim/frameworks/torch.h"
 #include "shim/host/fork.h"
 
 #define SHAPES_CAPACITY 12288
@@ -23,6 +24,7 @@ enum rate {
     RATE_DEAD_CONTEXT,
     RATE_RECURRENCE,
     RATE_RENEWAL,
+    RATE_POOL_REFUSAL,
     RATE_COUNT
 };
 
@@ -60,6 +62,7 @@ struct process {
     bool told_of_refusals;
     _Atomic bool exiting;
     int captures;
+    struct torch_pool *torch_pools[TORCH_COPIES][TORCH_DEVICES];
     int threads_in_modes;
     bool has_carrier; /* see shim/modes/marks.h */
     int64_t querying_until;

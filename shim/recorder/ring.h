@@ -23,6 +23,11 @@ struct thread_file {
     uint64_t entries[ENTRIES_CAPACITY];
 };
 
+struct refused_allocation {
+    const struct site *site;
+    struct record record;
+};
+
 /* A ring, with room to work that keeps big buffers off the job's stack. It passes to a new thread when its
  * owner ends. */
 struct slot {
@@ -37,6 +42,7 @@ struct slot {
     char line[SHAPE_LINE_SIZE];
     uint64_t stack_pages[STACK_PAGES]; /* see event_readable */
     uint64_t payload[PACKED_SHAPE_WORDS];
+    struct refused_allocation refused; /* the latest, of GPU memory */
 };
 
 /* Gives this thread a ring, and the process a log. False if memory runs out. */

@@ -235,9 +235,8 @@ static void write_tables(struct output *output, const struct tables_header *live
     write_header(output, &header, sizeof header);
 }
 
-static bool write_extra_file(const struct process *process, const char *folder, enum extra_file file)
+static bool write_extra_file(const void *live, const char *folder, enum extra_file file)
 {
-    const void *live = extra_file_of(process, file);
     if (!live)
         return false;
     struct output output = {.descriptor = draft_open(folder, extra_files[file].name)};
@@ -256,8 +255,11 @@ static uint16_t write_extra_files(const struct process *process, const char *fol
     uint16_t written = 0;
     for (enum extra_file file = 0; file < EXTRA_FILE_COUNT; file++) {
         bool is_wanted = with_rings || extra_files[file].copies == EXTRA_SAVED_EVERY_COPY;
-        if (is_wanted && write_extra_file(process, folder, file))
+        /* That one has no live file. */
+        void *gathered = file == EXTRA_BLOCKS ? torch_gather_blocks(process, with_rings) : NULL;
+        if (is_wanted && write_extra_file(gathered ?: extra_file_of(process, file), folder, file))
             written |= extra_files[file].flag;
+        free(gathered);
     }
     return written;
 }

@@ -129,7 +129,7 @@ bool blame_allocation(const struct triage *triage, const struct logged_call *all
             "the job asked for an impossible amount of memory, so a size has probably overflowed";
         return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, CONFIRMED);
     }
-    if (allocation->shape->function->variant == MEMORY_PINNED) {
+    if (allocation->shape->function && allocation->shape->function->variant == MEMORY_PINNED) {
         BECAUSE(triage, "pinned-memory", "the job asked for %s of pinned CPU memory, not GPU memory",
                 size_text(wanted).string);
         return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, LIKELY);
