@@ -59,7 +59,7 @@ def test_every_cause_has_a_job():
     ],
 )
 def test_the_words_fit_the_mistake(site, steps, words):
-    assert words in site.run(simulated(supervised(program(f"job {steps}")))).stderr
+    assert words in unwrapped(site.run(simulated(supervised(program(f"job {steps}")))).stderr)
 
 
 def test_a_sweep_that_ends_on_a_refusal_counts_as_recovered_unless_the_same_algorithm_had_worked(site):
