@@ -23,18 +23,18 @@ enum {
     CACHE_LINE = 64,
 };
 
-struct record {
+struct floor_record {
     uint64_t words[16];
 };
 
-static struct record *ring;
+static struct floor_record *ring;
 
 static void store_floor(const struct api *unused, int shape)
 {
     static unsigned next;
     (void)unused;
     ring[next++ % RING_RECORDS] =
-        (struct record){{tick_now(), shape, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+        (struct floor_record){{tick_now(), shape, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
 }
 
 /* The worst case of an inference server: the dictionary filled up before any of these shapes was seen. */
