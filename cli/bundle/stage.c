@@ -10,6 +10,7 @@
 
 #include "cli/bundle/archive.h"
 #include "cli/bundle/copy.h"
+#include "cli/bundle/parameters.h"
 #include "cli/cli.h"
 #include "cli/render/screen.h"
 #include "record/clock.h"
@@ -59,8 +60,13 @@ static bool copy_incident(struct staging *staging, const struct copying *copying
         return false;
     bool good =
         copy_log(copying, &log, &(struct source){0}) && copy_facts(copying, FACTS_FILE, staging->with_data);
-    if (good)
+    if (good) {
         link_data(staging, copying);
+        struct incident *original =
+            log.header.has_marks ? incident_open_alone(copying->from, copying->error) : NULL;
+        parameters_summarise(copying, FACTS_FILE, original);
+        incident_free(original);
+    }
     log_close(&log);
     return good;
 }

@@ -8,10 +8,12 @@
 #include "shim/bind/loader.h"
 #include "shim/hooks/readable.h"
 #include "shim/hooks/shadow.h"
+#include "shim/modes/parameter_layout.h"
 #include "shim/recorder/ring.h"
 
 struct kernel {
     const char *name;
+    const void *symbol; /* the host function that it was registered under, if that was seen */
     uint64_t key; /* of the name; 0 until its first launch, since a framework registers tens of thousands */
     unsigned name_checked; /* 1 more than loader_closes was then */
 };
@@ -34,8 +36,9 @@ static bool may_have_been_launched(uint64_t address)
            __atomic_exchange_n(&launched_unnamed, false, __ATOMIC_RELAXED);
 }
 
-static void name_kernel(uint64_t address, const char *name, bool is_copy)
+static void name_kernel(uint64_t address, const char *name, bool is_copy, const void *symbol)
 {
+    parameter_layout_forget(address);
     /* Some jobs ask for their kernel before every launch. */
     const struct kernel *known = shadow_find(&kernels, address);
     if (known && is_copy && known->name == name)
@@ -44,13 +47,14 @@ static void name_kernel(uint64_t address, const char *name, bool is_copy)
         __atomic_add_fetch(&naming_epoch, 1, __ATOMIC_RELAXED);
     struct kernel *kernel = shadow_create(&kernels, address);
     if (kernel)
-        kernel->name = name;
+        *kernel = (struct kernel){.name = name, .symbol = symbol};
 }
 
 /* The runtime keeps this very pointer too, so it lasts for as long as the kernel can be launched. */
 static void register_kernel(const struct event *event)
 {
-    name_kernel(event_word(event, ROLE_OBJECT), event_pointer(event, ROLE_NAME), false);
+    name_kernel(event_word(event, ROLE_OBJECT), event_pointer(event, ROLE_NAME), false,
+                event_pointer(event, ROLE_OBJECT));
 }
 
 /* A job may launch a kernel of a library that it has closed. That is an error, but the name is gone too. */
@@ -80,13 +84,13 @@ static void name_from_argument(const struct event *event)
 {
     const char *name = event_pointer(event, ROLE_NAME);
     if (event_output(event) && name)
-        name_kernel(event_output(event), copy_name(name), true);
+        name_kernel(event_output(event), copy_name(name), true, NULL);
 }
 
 static void name_from_other_handle(const struct event *event)
 {
     const char *name = name_of(shadow_find(&kernels, event_word(event, ROLE_OBJECT)));
-    name_kernel(event_output(event), name ? copy_name(name) : NULL, true);
+    name_kernel(event_output(event), name ? copy_name(name) : NULL, true, launch_host_symbol(event));
 }
 
 /* A dim3 takes two slots, which are neighbours in every function that has one. */
@@ -198,6 +202,12 @@ const char *launch_kernel_name(const struct event *event)
 {
     const char *name = name_of(shadow_find(&kernels, event_word(event, ROLE_OBJECT)));
     return name ? name : "(unnamed)";
+}
+
+const void *launch_host_symbol(const struct event *event)
+{
+    const struct kernel *kernel = shadow_find(&kernels, event_word(event, ROLE_OBJECT));
+    return kernel ? kernel->symbol : NULL;
 }
 
 static void describe(const struct event *event, struct call *call)

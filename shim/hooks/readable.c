@@ -45,7 +45,11 @@ static bool page_is_readable(uint64_t page, uint64_t own_page)
 
 const void *event_readable(const struct event *event, enum role role, size_t size)
 {
-    uint64_t address = event_word(event, role);
+    return event_readable_at(event, event_word(event, role), size);
+}
+
+const void *event_readable_at(const struct event *event, uint64_t address, size_t size)
+{
     if (!address_is_plausible(address))
         return NULL;
     for (uint64_t page = address / SMALLEST_PAGE; page <= (address + size - 1) / SMALLEST_PAGE; page++)

@@ -25,8 +25,12 @@ struct mode {
     const char *variable; /* the mode is on if this is set, and not to 0 */
     /* Runs once, with the variable's value. False leaves the mode off. */
     bool (*configure)(const char *value);
-    /* Asked first, before `driver` is set. False skips both steps. */
+    /* Asked first, before `driver` is set. Without it, or if it is false, `before` and `after` are skipped.
+     */
     bool (*wants)(const struct mode_call *call);
+    /* Runs first after a call that succeeded, and during a capture too, so it must queue and wait for
+     * nothing. */
+    void (*note)(const struct mode_call *call);
     void (*before)(struct mode_call *call);
     /* Runs if the call succeeded, or in any case if `before` ran. The record has its status. */
     void (*after)(struct mode_call *call);

@@ -55,11 +55,15 @@ static void exchange_capture_mode(struct mode_call *call)
         call->driver->cuThreadExchangeStreamCaptureMode(&call->capture_mode);
 }
 
+static bool may_call_driver(const struct process *process)
+{
+    return !process->exiting && !(process->file->identity.flags & PROCESS_FORKED);
+}
+
 static bool enter(struct mode_call *call)
 {
     struct process *process = this_thread.process;
-    if (process->exiting || process->file->identity.flags & PROCESS_FORKED ||
-        !(call->driver = driver_loaded()) || !capture_keep_out(process))
+    if (!may_call_driver(process) || !(call->driver = driver_loaded()) || !capture_keep_out(process))
         return false;
     if (is_capturing(call)) {
         capture_let_in(process);
@@ -101,7 +105,7 @@ void modes_before(struct mode_call *call)
     bool has_step = false;
     call->stream = (void *)call->event->stream;
     FOR_EACH_MODE(i, switched_on) {
-        if (!modes[i]->wants || modes[i]->wants(call)) {
+        if (modes[i]->wants && modes[i]->wants(call)) {
             call->wanted |= 1U << i;
             has_step |= modes[i]->before != NULL;
         }
@@ -123,6 +127,10 @@ void modes_after(struct mode_call *call)
 {
     int saved_errno = errno;
     bool succeeded = !call->event->status;
+    FOR_EACH_MODE(i, switched_on) {
+        if (modes[i]->note && succeeded && may_call_driver(this_thread.process))
+            modes[i]->note(call);
+    }
     if (call->entered || (call->wanted && succeeded && enter(call))) {
         exchange_capture_mode(call);
         FOR_EACH_MODE(i, call->wanted) {

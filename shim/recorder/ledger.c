@@ -21,6 +21,7 @@ struct ledger {
     struct block *live;
     uint64_t freed_count, reused_count;
     uint64_t graph_blocks_kept;
+    uint64_t lowest, highest;        /* of all the addresses that there have been */
     uint16_t freed[LEDGER_CAPACITY]; /* a queue, so that the entry freed longest ago is reused first */
     struct block blocks[LEDGER_CAPACITY];
 };
@@ -50,6 +51,14 @@ static uint64_t retire(struct process *process, struct block *block)
         ledger->freed[ledger->freed_count++ % LEDGER_CAPACITY] = (uint16_t)(block - ledger->blocks);
     HASH_DELETE(hh, ledger->live, block);
     return entry->size;
+}
+
+static void widen_span(struct ledger *ledger, uint64_t address, uint64_t size)
+{
+    if (!ledger->lowest || address < ledger->lowest)
+        __atomic_store_n(&ledger->lowest, address, __ATOMIC_RELAXED);
+    if (address + size > ledger->highest)
+        __atomic_store_n(&ledger->highest, address + size, __ATOMIC_RELAXED);
 }
 
 static void add(struct process *process, uint64_t address, uint64_t size, enum memory_kind kind)
@@ -103,6 +112,7 @@ void ledger_allocate(uint64_t address, uint64_t size, enum memory_kind kind)
     if (!process)
         return;
     add(process, address, size, kind);
+    widen_span(process->ledger, address, size);
     lock_release(&process->lock);
 }
 
@@ -110,6 +120,13 @@ uint64_t ledger_generation(void)
 {
     const struct ledger *ledger = __atomic_load_n(&this_thread.process->ledger, __ATOMIC_ACQUIRE);
     return ledger ? __atomic_load_n(&ledger->generation, __ATOMIC_RELAXED) : 0;
+}
+
+bool ledger_spans(uint64_t address)
+{
+    const struct ledger *ledger = __atomic_load_n(&this_thread.process->ledger, __ATOMIC_ACQUIRE);
+    return ledger && address >= __atomic_load_n(&ledger->lowest, __ATOMIC_RELAXED) &&
+           address < __atomic_load_n(&ledger->highest, __ATOMIC_RELAXED);
 }
 
 void ledger_free(uint64_t address, uint64_t length, uint64_t generation)

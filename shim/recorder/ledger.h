@@ -10,6 +10,9 @@ void ledger_allocate(uint64_t address, uint64_t size, enum memory_kind kind);
  * another thread has since been given at the same address. */
 uint64_t ledger_generation(void);
 
+/* Whether the address lies between the lowest block and the highest, live or freed. It takes no lock. */
+bool ledger_spans(uint64_t address);
+
 /* A length covers several mapped chunks; 0 frees the one block. */
 void ledger_free(uint64_t address, uint64_t length, uint64_t generation);
 /* These free what goes with a context when it ends: a device's primary one, or one that the job created. */

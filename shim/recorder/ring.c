@@ -47,6 +47,21 @@ HOT void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t wo
     ring_add_small_entry(type, payload, words);
 }
 
+void ring_add_late_entry(const struct record *record, enum entry_type type, const uint64_t *payload,
+                         size_t words)
+{
+    if (record != thread_last_record())
+        return;
+    struct thread_file *file = (struct thread_file *)this_thread.file;
+    uint64_t start = file->header.entries.used;
+    for (size_t i = 0; i < words; i++)
+        file->entries[(start + i) % ENTRIES_CAPACITY] = payload[i];
+    file->entries[(start + words) % ENTRIES_CAPACITY] =
+        entry_trailer(type, words, file->header.ring.used - 1);
+    __atomic_store_n(&file->header.entries.used, start + words + 1, __ATOMIC_RELEASE);
+    make_room();
+}
+
 _Static_assert(PACKED_SHAPE_WORDS <= ENTRY_WORDS_LIMIT, "what is built in place must lie within the margin");
 
 /* Near the end of the area the payload would wrap, so it is built aside. */

@@ -82,7 +82,12 @@ static inline void entry_store(struct thread_header *header, uint64_t *area, uin
  * leaves no record without its entries. */
 void ring_add_entry(enum entry_type type, const uint64_t *payload, size_t words);
 
-/* The same in two steps, for a payload of at most PACKED_SHAPE_WORDS that is built in place. */
+/* For what can be known only once the call has returned. It is dropped unless the record is still the latest.
+ */
+void ring_add_late_entry(const struct record *record, enum entry_type type, const uint64_t *payload,
+                         size_t words);
+
+/* ring_add_entry in two steps, for a payload of at most PACKED_SHAPE_WORDS that is built in place. */
 uint64_t *ring_begin_entry(void);
 void ring_end_entry(enum entry_type type, const uint64_t *payload, size_t words);
 

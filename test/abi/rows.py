@@ -67,7 +67,7 @@ NAMES = {
     "pad0": r"pad_h",
     "dilation0": r"dilation_h",
     "attribute": r"attr|attributeName",
-    "values": r"buf|arrayOfElements|message",
+    "values": r"buf|arrayOfElements|message|args|kernelParams",
     "count": r"count|numOps|elementCount|requestedElementCount",
     "count_out": r"elementCount",
     "offered_out": r"returnAlgoCount",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "record/log/sides.h"
+#include "verdict/analysis/kernel_pointers.h"
 #include "verdict/analysis/placement.h"
 #include "verdict/analysis/pointer.h"
 
@@ -37,6 +38,8 @@ void operands_check_queued(const struct incident *incident, const struct logged_
                            struct finding *finding)
 {
     *finding = (struct finding){0};
+    if (call->shape->kind == CALL_LAUNCH)
+        kernel_pointers_check(incident, call, seq, finding);
     /* The driver checks a copy's ranges before it queues it, but not again when a graph repeats it. */
     bool is_replayed_copy = call->shape->kind == CALL_COPY && seq != call->seq;
     if (call->shape->kind != CALL_GEMM && call->shape->kind != CALL_CONV && !is_replayed_copy)

@@ -1,5 +1,7 @@
 /* A sticky error: earlier work killed the context, and this call is the messenger. */
 #include "verdict/analysis/assertion.h"
+#include "verdict/analysis/graph_frees.h"
+#include "verdict/analysis/kernel_pointers.h"
 #include "verdict/analysis/suspects.h"
 #include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
@@ -17,6 +19,12 @@ static bool is_sticky(struct status status)
     return status.meaning == MEANING_STICKY;
 }
 
+/* A launch's function says nothing, and its kernel is named among the suspects. */
+static const char *name_of(const struct logged_call *suspect)
+{
+    return suspect->shape->kind == CALL_LAUNCH ? "the kernel" : suspect->shape->api;
+}
+
 /* A bad operand in queued work explains a bad address, and nothing else. */
 static bool blame_suspect(const struct triage *triage, int code, const struct suspicion *suspicion)
 {
@@ -31,11 +39,11 @@ static bool blame_suspect(const struct triage *triage, int code, const struct su
     const struct logged_call *suspect = triage->verdict->suspects[0];
     if (finding.seq == suspect->seq)
         BECAUSE(triage, finding.id, "in %s (call %" PRIu64 "), which had returned success, %s",
-                suspect->shape->api, suspect->seq, finding.text);
+                name_of(suspect), suspect->seq, finding.text);
     else
         BECAUSE(triage, finding.id,
-                "in %s (call %" PRIu64 "), which a graph ran again at call %" PRIu64 ", %s",
-                suspect->shape->api, suspect->seq, finding.seq, finding.text);
+                "in %s (call %" PRIu64 "), which a graph ran again at call %" PRIu64 ", %s", name_of(suspect),
+                suspect->seq, finding.seq, finding.text);
     /* The fault bears out a pointer to nothing. It cannot confirm that this call was the one to fault. */
     if (finding.cause == CAUSE_EARLIER_MEMORY_FAULT || finding.confidence == CONFIRMED)
         finding.confidence = LIKELY;
@@ -113,6 +121,20 @@ static void mention_arrays(const struct triage *triage)
     }
 }
 
+/* Stale memory can also feed a kernel a bad index, so these are leads for any fault. */
+static void cite_stale_memory(const struct triage *triage, const struct suspicion *suspicion)
+{
+    const struct verdict *verdict = triage->verdict;
+    char buffer[NOTE_SIZE / 2];
+    struct text lead = TEXT_OVER(buffer);
+    if (verdict->suspect_count &&
+        kernel_pointers_find_lead(triage->incident, verdict->suspects[0], suspicion->finding.seq, &lead))
+        BECAUSE(triage, "parameter-lead", "in the kernel (call %" PRIu64 "), %s", verdict->suspects[0]->seq,
+                buffer);
+    else if (graph_frees_describe(triage->incident, verdict, &lead))
+        BECAUSE(triage, "freed-since-capture", "%s", buffer);
+}
+
 static bool blame_address(const struct triage *triage, int code, const struct suspicion *suspicion,
                           enum confidence most)
 {
@@ -129,6 +151,7 @@ static bool blame_address(const struct triage *triage, int code, const struct su
                 return true;
     deny_shortage(triage);
     mention_arrays(triage);
+    cite_stale_memory(triage, suspicion);
     if (suspicion->lacks_sides)
         BECAUSE(triage, "sides-lost",
                 "the bias, scales or scalars of the older queued calls could not be checked");
@@ -227,6 +250,7 @@ bool rule_earlier_fault(const struct triage *triage)
     if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT) {
         blame_address(triage, code, &suspicion, most);
     } else {
+        cite_stale_memory(triage, &suspicion);
         add_ignored_errors(triage);
         conclude(triage, fault->cause, role_in_fault(triage), most);
     }

@@ -75,6 +75,45 @@ void launch_never_end(cudaStream_t stream)
     never_end<<<1, 1, 0, stream>>>();
 }
 
+struct pair {
+    float *rows;
+    const float *table;
+};
+
+struct batch {
+    struct pair pairs[40];
+};
+
+__global__ void read_table(long long seed, float *rows, const float *table)
+{
+    rows[threadIdx.x] = table[threadIdx.x] + seed;
+}
+
+__global__ void read_pair(struct pair pair)
+{
+    pair.rows[threadIdx.x] = pair.table[threadIdx.x];
+}
+
+__global__ void read_batch(struct batch batch)
+{
+    batch.pairs[blockIdx.x].rows[threadIdx.x] = batch.pairs[blockIdx.x].table[threadIdx.x];
+}
+
+void launch_read_table(long long seed, float *rows, const float *table, cudaStream_t stream)
+{
+    read_table<<<1, BLOCK, 0, stream>>>(seed, rows, table);
+}
+
+void launch_read_pair(float *rows, const float *table, cudaStream_t stream)
+{
+    read_pair<<<1, BLOCK, 0, stream>>>({rows, table});
+}
+
+void launch_read_batch(float *rows, const float *table, cudaStream_t stream)
+{
+    read_batch<<<1, BLOCK, 0, stream>>>({{{rows, table}}});
+}
+
 const void *clip_activations_symbol(void)
 {
     return (void *)clip_activations;

@@ -1,6 +1,7 @@
-/* Modules and launches. Device code is never read: a kernel does nothing unless there is a body for it here.
+/* Modules and launches. Device code is never run: a kernel does nothing unless there is a body for it here.
  */
 #include "common/kernel.h"
+#include "driver/device_code.h"
 #include "driver/driver.h"
 
 #include <string.h>
@@ -11,10 +12,14 @@ enum { MAX_DYNAMIC_SHARED_BYTES = 8 }; /* a CUfunction_attribute */
 
 struct module {
     const struct kernel *kernel;
+    struct code code; /* never freed, since a function or a queued launch may outlive its module */
 };
 
 struct function {
     struct kernel kernel;
+    struct code code;
+    bool is_of_library; /* a CUkernel, not a CUfunction */
+    bool has_function;
     unsigned shared_limit;
     char name[];
 };
@@ -37,6 +42,8 @@ static int load(struct module **module, const void *image)
                               : CU_INVALID_VALUE;
     if (!status && !strcmp(image, KERNEL_IMAGE_MAGIC))
         (*module)->kernel = &((const struct kernel_image *)image)->kernel;
+    else if (!status)
+        (*module)->code = code_keep(image);
     return status;
 }
 
@@ -45,7 +52,8 @@ static int need_object(const void *object, const char *kind)
     return need_driver() ?: sim_object_is(object, kind) ? 0 : CU_INVALID_HANDLE;
 }
 
-static int get_function(struct function **answer, const struct module *module, const char *name)
+static int get_function(struct function **answer, const struct module *module, const char *name,
+                        bool is_of_library)
 {
     if (!answer || !name)
         return CU_INVALID_VALUE;
@@ -55,6 +63,8 @@ static int get_function(struct function **answer, const struct module *module, c
     if (body)
         function->kernel = *body;
     function->kernel.name = memcpy(function->name, name, size);
+    function->code = module->code;
+    function->is_of_library = is_of_library;
     function->shared_limit = USUAL_SHARED_BYTES;
     *answer = function;
     return 0;
@@ -68,6 +78,18 @@ static int set_attribute(struct function *function, int attribute, int value)
         return CU_INVALID_VALUE;
     function->shared_limit = value;
     return 0;
+}
+
+/* Each of the two queries takes only its own kind of handle. Here a CUkernel is also its own CUfunction, once
+ * cuKernelGetFunction has been asked for that. */
+static int get_parameter(const struct function *function, bool wants_kernel, size_t index, size_t *offset,
+                         size_t *size)
+{
+    if (sim_settings.driver < 12040)
+        return CU_NOT_SUPPORTED;
+    if (wants_kernel ? !function->is_of_library : function->is_of_library && !function->has_function)
+        return CU_INVALID_HANDLE;
+    return parameter_info(function->code, function->name, index, offset, size);
 }
 
 static size_t parameter_offset(const struct kernel *kernel, int index)
@@ -136,15 +158,19 @@ ENTRY(cuModuleLoadFatBinary, (void *module, const void *image), load(module, ima
 ENTRY(cuModuleUnload, (void *module),
       need_object(module, module_kind) ?: !sim_object_delete(module, module_kind));
 ENTRY(cuModuleGetFunction, (void *function, void *module, const char *name),
-      need_object(module, module_kind) ?: get_function(function, module, name));
+      need_object(module, module_kind) ?: get_function(function, module, name, false));
 /* A library is a module, and its kernels are functions. */
 ENTRY(cuLibraryLoadData, (void *library, const void *image), load(library, image));
 ENTRY(cuLibraryUnload, (void *library),
       need_object(library, module_kind) ?: !sim_object_delete(library, module_kind));
 ENTRY(cuLibraryGetKernel, (void *kernel, void *library, const char *name),
-      need_object(library, module_kind) ?: get_function(kernel, library, name));
-ENTRY(cuKernelGetFunction, (void **function, void *kernel),
-      need_object(kernel, function_kind) ?: STORE(function, kernel));
+      need_object(library, module_kind) ?: get_function(kernel, library, name, true));
+ENTRY(cuKernelGetFunction, (void **function, struct function *kernel),
+      need_object(kernel, function_kind) ?: (kernel->has_function = true, STORE(function, kernel)));
+ENTRY(cuFuncGetParamInfo, (void *function, size_t index, size_t *offset, size_t *size),
+      need_object(function, function_kind) ?: get_parameter(function, false, index, offset, size));
+ENTRY(cuKernelGetParamInfo, (void *kernel, size_t index, size_t *offset, size_t *size),
+      need_object(kernel, function_kind) ?: get_parameter(kernel, true, index, offset, size));
 ENTRY(cuKernelGetName, (const char **name, struct function *kernel),
       need_object(kernel, function_kind) ?: STORE(name, kernel->name));
 ENTRY(cuFuncGetName, (const char **name, struct function *function),

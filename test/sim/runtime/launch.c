@@ -10,6 +10,7 @@ enum { MAX_NESTED_LAUNCHES = 16 };
 struct registration {
     const void *host_function;
     const char *name;
+    void **binary;
     void *_Atomic function;
 };
 
@@ -43,11 +44,11 @@ void **EXPORT(__cudaRegisterFatBinary)(void *binary)
     return binary;
 }
 
-void EXPORT(__cudaRegisterFunction)(IGNORED void **binary, const void *host_function,
-                                    IGNORED char *device_function, const char *name)
+void EXPORT(__cudaRegisterFunction)(void **binary, const void *host_function, IGNORED char *device_function,
+                                    const char *name)
 {
     struct registration *fresh = sim_allocate(sizeof *fresh);
-    *fresh = (struct registration){host_function, name, NULL};
+    *fresh = (struct registration){host_function, name, binary, NULL};
     pthread_mutex_lock(&mutex);
     struct registration **place = tsearch(fresh, &registrations, compare);
     if (!place)
@@ -67,7 +68,7 @@ static int find_function(const void *host_function, void **function)
         return CU_INVALID_DEVICE_FUNCTION;
     void *module;
     *function = found->function;
-    int status = *function ? 0 : DRIVER(cuModuleLoadData, &module, "fat binary") ?: DRIVER(cuModuleGetFunction, function, module, found->name);
+    int status = *function ? 0 : DRIVER(cuModuleLoadData, &module, found->binary) ?: DRIVER(cuModuleGetFunction, function, module, found->name);
     found->function = *function;
     return status;
 }
