@@ -7,6 +7,7 @@
 #include "shim/failure/failure.h"
 #include "shim/failure/left_over.h"
 #include "shim/failure/observations.h"
+#include "shim/frameworks/python_entry.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/modes/mode.h"
@@ -143,6 +144,7 @@ call_logged(const struct site *site, const uint64_t *frame, struct mode_call *mo
         shape = shape_add(&event, key);
     if (unlikely(sides_are_possible(&event)))
         sides_keep(&event, shape);
+    python_note_call();
     struct record *record = ring_append(&event, shape);
     if (modes) {
         *modes = (struct mode_call){.event = &event, .record = record, .shape = shape};
@@ -224,6 +226,7 @@ static void log_success_late(struct event *event)
     uint32_t shape = shape_find(this_thread.process, key);
     if (shape == SHAPE_NOT_FOUND)
         shape = shape_add(event, key);
+    python_note_call();
     ring_append(event, shape)->status = 0;
     count_success(event, shape);
 }

@@ -36,6 +36,7 @@ struct thread {
     bool is_owed_cudnn_error;
     uint8_t calls_in_modes;
     uint8_t inner_count;
+    uint8_t python_role; /* see shim/frameworks/python_backward.h */
     int16_t device;
     uint32_t id;
     /* These hold only while `process` is the current one; after a fork it is not. */

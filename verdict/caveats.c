@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "verdict/analysis/python_notes.h"
 #include "verdict/analysis/versions.h"
 
 /* Texts that name paths may differ on every host. Past this many of one sort, processes are only counted. */
@@ -58,6 +59,7 @@ void caveats_add_process(struct caveats *caveats, const struct log *log, size_t 
     caveats->processes++;
     struct notes libraries = {0};
     versions_caveats(&libraries, log);
+    python_caveats(&libraries, log);
     for (size_t i = 0; i < libraries.count; i++)
         count_caveat(caveats, libraries.items[i].id, libraries.items[i].text, 0);
     for (size_t i = 0; i < COUNT_OF(losses); i++)

@@ -11,6 +11,7 @@
 #include "record/clock.h"
 #include "record/log/launch_sizes.h"
 #include "record/log/trace.h"
+#include "verdict/analysis/source.h"
 
 struct choices {
     bool failed_only, as_json;
@@ -165,6 +166,17 @@ static void add_details(struct text *text, const struct logged_call *call, bool 
         describe_status(text, call);
 }
 
+static void add_source(struct text *text, const struct log *log, const struct logged_call *call)
+{
+    const struct python_frame *source = source_of_call(log, call);
+    if (!source)
+        return;
+    const char *slash = strrchr(source->file, '/');
+    text_add(text, text->length ? "  " : " ");
+    text_add(text, source_is_backward(log, call->python) ? "in backward() at " : "at ");
+    text_printf(text, "%s:%d", slash ? slash + 1 : source->file, source->line);
+}
+
 static void print_text(const struct logged_call *call, const struct log *log, const struct columns *columns)
 {
     const struct process_identity *identity = &log->header.identity;
@@ -180,6 +192,7 @@ static void print_text(const struct logged_call *call, const struct log *log, co
         strftime(clock, sizeof clock, "%F %T", &local);
     struct text rest = TEXT_OVER(buffer);
     add_details(&rest, call, log->live);
+    add_source(&rest, log, call);
     char *line = format_text("%s.%06d%s %7d %7u %8" PRIu64 "  %s%s%s", clock,
                              (int)(call->time % SECOND / 1000), origin, identity->pid, call->record.thread,
                              call->seq, call->shape->api, rest.length ? " " : "", buffer);
@@ -205,7 +218,7 @@ static void print_call(const struct logged_call *call, const struct process_log 
         print_text(call, &process->log, columns);
         return;
     }
-    json_t *json = json_call(call);
+    json_t *json = json_call(&process->log, call);
     json_object_set_new(json, "process", json_text(process->id));
     int32_t rank = process->log.header.identity.rank;
     json_object_set_new(json, "rank", rank < 0 ? json_null() : json_integer(rank));

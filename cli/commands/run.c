@@ -38,9 +38,8 @@ static const struct {
 enum { FIRST_SETTING = 256 };
 
 static const struct option own_options[] = {
-    {"json", no_argument, NULL, 'j'},
-    {"coredump", no_argument, NULL, 'c'},
-    {"replay", no_argument, NULL, 'r'},
+    {"json", no_argument, NULL, 'j'},      {"coredump", no_argument, NULL, 'c'},
+    {"no-python", no_argument, NULL, 'p'}, {"replay", no_argument, NULL, 'r'},
     {"help", no_argument, NULL, 'h'},
 };
 
@@ -80,6 +79,8 @@ static bool read_options(int count, char **arguments, struct ended_job *job, boo
             *replays = true;
         } else if (option == 'c') {
             *dumps = true;
+        } else if (option == 'p') {
+            setenv("CUTRIAGE_PYTHON", "0", 1);
         } else if (option == 'j') {
             job->as_json = true;
             setenv("CUTRIAGE_QUIET", "1", 1);
@@ -170,6 +171,7 @@ const struct command run_command = {
             "  --verify N         check each shape's first N results on the CPU      CUTRIAGE_VERIFY\n"
             "  --quiet            print nothing; the logs are still written          CUTRIAGE_QUIET\n"
             "  --record-only      no driver queries and no helper process            CUTRIAGE_RECORD_ONLY\n"
+            "  --no-python        record no Python frames                            CUTRIAGE_PYTHON=0\n"
             "  --save-data        keep a failing call's operands, up to 256 MiB      CUTRIAGE_SAVE_DATA\n"
             "  --replay           when the job has ended, replay its first incident\n"
             "  --json             print no text; when the job ends, print its report\n"

@@ -219,7 +219,7 @@ static json_t *json_failure(const struct reading *reading, const struct failure 
 {
     static const char *const untold[] = {"seq", "time", "thread", "device", "stream"};
     struct shape shape = {.api = "", .spec = failure->spec, .kind = failure->kind};
-    json_t *json = json_call(&(struct logged_call){.shape = &shape});
+    json_t *json = json_call(NULL, &(struct logged_call){.shape = &shape});
     int64_t number = failure_status_number(reading, failure);
     for (size_t i = 0; i < COUNT_OF(untold); i++)
         SET(json, untold[i], json_null());

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/render/checks.h"
+#include "cli/render/python.h"
 #include "cli/render/safe.h"
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
@@ -84,7 +85,7 @@ static void add_sizes(json_t *json, const struct logged_call *call)
     }
 }
 
-json_t *json_call(const struct logged_call *call)
+json_t *json_call(const struct log *log, const struct logged_call *call)
 {
     static const char *const kinds[] = {"other", "gemm", "conv", "copy", "launch"};
     bool returned = call_returned(call);
@@ -102,16 +103,17 @@ json_t *json_call(const struct logged_call *call)
     SET(json, "kind", json_text(kinds[call->shape->kind]));
     SET(json, "spec", json_text(call->shape->spec));
     add_sizes(json, call);
+    json_add_python(json, log, call->python);
     if (call->count > 1)
         SET(json, "count", json_count(call->count));
     return json;
 }
 
-static json_t *json_calls(const struct logged_call *const *calls, size_t count)
+static json_t *json_calls(const struct log *log, const struct logged_call *const *calls, size_t count)
 {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, json_call(calls[i]));
+        json_array_append_new(array, json_call(log, calls[i]));
     return array;
 }
 
@@ -192,10 +194,10 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "quiet", json_boolean(incident->state.flags & INCIDENT_QUIET));
     SET(json, "recovered", json_boolean(verdict->fate == FATE_RECOVERED));
     SET(json, "outlived", json_boolean(verdict->fate == FATE_OUTLIVED));
-    SET(json, "call", json_call(&incident->call));
-    SET(json, "preceding", json_calls(verdict->preceding, verdict->preceding_count));
-    SET(json, "suspects", json_calls(verdict->suspects, verdict->suspect_count));
-    SET(json, "streams", json_streams(&verdict->progress));
+    SET(json, "call", json_call(&incident->log, &incident->call));
+    SET(json, "preceding", json_calls(&incident->log, verdict->preceding, verdict->preceding_count));
+    SET(json, "suspects", json_calls(&incident->log, verdict->suspects, verdict->suspect_count));
+    SET(json, "streams", json_streams(&incident->log, &verdict->progress));
     SET(json, "host_stack", json_host_stack(&incident->facts));
     SET(json, "reference", json_reference(&incident->facts));
     SET(json, "class", json_text(cause_class(verdict->cause)));

@@ -11,7 +11,8 @@
 /* Null gives JSON's null. */
 json_t *json_text(const char *text);
 json_t *json_notes(const struct notes *notes);
-json_t *json_call(const struct logged_call *call);
+/* The log may be null for a call that has no Python stack. */
+json_t *json_call(const struct log *log, const struct logged_call *call);
 json_t *json_process(const struct log *log, const char *id, const struct caveats *caveats);
 json_t *json_incident(const struct incident *incident, const struct verdict *verdict, const char *process);
 

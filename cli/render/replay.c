@@ -211,7 +211,7 @@ static json_t *json_experiments(const struct experiments *experiments)
 static json_t *json_tried(const struct plan *plan, const struct attempt *attempt)
 {
     struct incident *incident = must(attempt_as_incident(plan, attempt, false));
-    json_t *json = json_call(&incident->call);
+    json_t *json = json_call(&incident->log, &incident->call);
     incident_free(incident);
     return json;
 }

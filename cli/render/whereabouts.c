@@ -120,20 +120,21 @@ json_t *json_demangled(const char *name)
     return json_text(buffer);
 }
 
-static json_t *json_call_or_null(const struct logged_call *call)
+static json_t *json_call_or_null(const struct log *log, const struct logged_call *call)
 {
-    return call ? json_call(call) : json_null();
+    return call ? json_call(log, call) : json_null();
 }
 
-json_t *json_streams(const struct progress *progress)
+json_t *json_streams(const struct log *log, const struct progress *progress)
 {
     json_t *array = must(json_array());
     for (const struct stream_progress *stream = progress->streams;
          stream < progress->streams + progress->count; stream++)
-        json_array_append_new(
-            array, json_pack("{s:I, s:o, s:o, s:I}", "stream", (json_int_t)stream->any->record.stream,
-                             "finished", json_call_or_null(stream->finished), "running",
-                             json_call_or_null(stream->running), "waiting", (json_int_t)stream->waiting));
+        json_array_append_new(array, json_pack("{s:I, s:o, s:o, s:I}", "stream",
+                                               (json_int_t)stream->any->record.stream, "finished",
+                                               json_call_or_null(log, stream->finished), "running",
+                                               json_call_or_null(log, stream->running), "waiting",
+                                               (json_int_t)stream->waiting));
     return array;
 }
 

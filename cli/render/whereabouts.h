@@ -9,7 +9,7 @@
 void screen_streams(FILE *out, const struct progress *progress);
 void screen_host_stack(FILE *out, const struct facts *facts);
 
-json_t *json_streams(const struct progress *progress);
+json_t *json_streams(const struct log *log, const struct progress *progress);
 json_t *json_host_stack(const struct facts *facts);
 
 /* Null, in JSON's sense, for no name. */

@@ -29,6 +29,7 @@ enum python_state {
 /* A stack's id is 1 more than the position of its first word among the kept stacks. With this bit, the rest
  * is the low bits of that position among the recent ones. */
 #define PYTHON_ID_RECENT 0x80000000U
+#define PYTHON_RECENT_POSITION 0x3fffffffU
 
 enum stored_stack_flag {
     STACK_IS_CUT = 1, /* its outer frames are left out */

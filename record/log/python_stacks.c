@@ -166,14 +166,14 @@ uint32_t python_stack_id(struct entries entries)
     return (uint32_t)id;
 }
 
+/* Only the header is read, since a report may open thousands of logs. */
 struct python_summary log_python_summary(const struct log *log)
 {
-    const struct python_reader *reader = reader_of(log);
-    if (!reader)
+    struct tables tables;
+    if (!log_read_tables(log, EXTRA_PYTHON, (size_t[TABLES_PER_FILE]){0}, &tables))
         return (struct python_summary){.is_damaged = has_extra_file(&log->header, EXTRA_PYTHON)};
-    const struct tables_header *header = &reader->tables.header;
-    const struct section *recent = &header->sections[PYTHON_RECENT_STACKS];
-    return (struct python_summary){.state = (enum python_state)header->values[PYTHON_VALUE_STATE],
-                                   .version = (uint32_t)header->values[PYTHON_VALUE_VERSION],
+    const struct section *recent = &tables.header.sections[PYTHON_RECENT_STACKS];
+    return (struct python_summary){.state = (enum python_state)tables.header.values[PYTHON_VALUE_STATE],
+                                   .version = (uint32_t)tables.header.values[PYTHON_VALUE_VERSION],
                                    .has_lost_stacks = recent->used > recent->capacity};
 }

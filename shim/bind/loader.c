@@ -6,6 +6,7 @@
 #include "shim/arch/arch.h"
 #include "shim/bind/exports.h"
 #include "shim/failure/sought.h"
+#include "shim/frameworks/python.h"
 #include "shim/host/fork.h"
 #include "shim/host/glibc.h"
 
@@ -59,6 +60,7 @@ dlopen_function *shim_dlopen(const char *path, int flags)
         next_dlopen = loader_lookup(RTLD_NEXT, "dlopen", NULL);
     if (libc_is_glibc())
         sought_note(path, flags);
+    python_before_dlopen();
     errno = saved_errno;
     return next_dlopen;
 }

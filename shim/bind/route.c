@@ -8,6 +8,7 @@
 #include "shim/bind/missing.h"
 #include "shim/bind/scope.h"
 #include "shim/failure/sought.h"
+#include "shim/frameworks/python.h"
 #include "shim/host/fork.h"
 #include "shim/host/glibc.h"
 
@@ -143,9 +144,10 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     sought_review();
     struct fork_page *page = fork_page_open();
     lock_take(&page->bind_lock);
-    page->closing++;
+    __atomic_add_fetch(&page->closing, 1, __ATOMIC_SEQ_CST);
     forget_routes();
     lock_release(&page->bind_lock);
+    python_before_dlclose();
 
     errno = saved_errno;
     int result = next_dlclose(handle);
@@ -153,7 +155,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     lock_take(&page->bind_lock);
     __atomic_add_fetch(&loader_closes, 1, __ATOMIC_RELAXED);
     if (page->closing)
-        page->closing--;
+        __atomic_sub_fetch(&page->closing, 1, __ATOMIC_SEQ_CST);
     lock_release(&page->bind_lock);
     return result;
 }

@@ -14,6 +14,7 @@
 #include "shim/failure/left_over.h"
 #include "shim/failure/routine.h"
 #include "shim/failure/save.h"
+#include "shim/frameworks/python_entry.h"
 #include "shim/hooks/capture.h"
 #include "shim/hooks/context.h"
 #include "shim/host/guard.h"
@@ -238,6 +239,7 @@ static void handle(const struct event *event, struct record *record, struct fail
     if (!record) {
         uint64_t key = hash_string(0, slot->line);
         uint32_t shape = shape_find(process, key);
+        python_note_call();
         record = ring_append(event, shape != SHAPE_NOT_FOUND ? shape : shape_add(event, key));
         record->status = event->status;
     }

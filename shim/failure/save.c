@@ -11,6 +11,7 @@
 #include "shim/bind/libraries.h"
 #include "shim/failure/left_over.h"
 #include "shim/failure/observations.h"
+#include "shim/frameworks/python.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/host/io.h"
@@ -64,6 +65,9 @@ static void add_call(struct text *facts, const struct failure *failure)
     fact_add(facts, FACT_DEVICE, record->device);
     fact_add(facts, FACT_STREAM, (int64_t)record->stream);
     fact_add(facts, FACT_QUIET, !failure->loud);
+    uint32_t python = python_whole_stack();
+    if (python)
+        fact_add(facts, FACT_PYTHON_STACK, python);
     if (failure->found_nothing)
         fact_add(facts, FACT_FOUND_NOTHING, true);
     if (event_has(failure->event, ROLE_SETTING))

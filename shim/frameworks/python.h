@@ -4,8 +4,17 @@
 
 #include <stdint.h>
 
-/* The stack's id, for log_python_stack. It is 0 if there is none, or the process has no log yet.
- * Any thread may call it, with or without a ring. It takes no lock and leaves errno alone. */
+/* The id of the stack's innermost frames, for log_python_stack. It is 0 if there are none, or the process has
+ * no log yet. Any thread may call it, with or without a ring, and it leaves errno alone. It takes no lock
+ * once Python has been found. The search for that must not run with the recorder's lock held. */
 uint32_t python_stack_now(void);
+
+/* The same with all the frames, for a failure. */
+uint32_t python_whole_stack(void);
+
+/* The job is about to load a library, which may be Python. */
+void python_before_dlopen(void);
+/* Waits for the walks that are under way. Call it once the closing is counted in the fork page. */
+void python_before_dlclose(void);
 
 #endif

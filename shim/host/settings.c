@@ -112,6 +112,7 @@ static void note_start(void)
     settings.timeout = DEFAULT_TIMEOUT;
     settings.keep = DEFAULT_KEEP;
     settings.rank = -1;
+    settings.python = true;
     text_copy(settings.log_folder, sizeof settings.log_folder, DEFAULT_LOG_FOLDER);
     if (!getcwd(settings.first_directory, sizeof settings.first_directory))
         settings.first_directory[0] = '\0';
@@ -134,6 +135,7 @@ __attribute__((constructor)) void settings_read(void)
     read_flag("CUTRIAGE_QUIET", &settings.quiet);
     read_flag("CUTRIAGE_RECORD_ONLY", &settings.record_only);
     read_flag("CUTRIAGE_TRACE", &settings.trace);
+    read_flag("CUTRIAGE_PYTHON", &settings.python);
     read_text("CUTRIAGE_DIR", settings.log_folder, sizeof settings.log_folder);
     read_text("TMPDIR", settings.tmpdir, sizeof settings.tmpdir);
     const char *timeout = variable("CUTRIAGE_TIMEOUT");

@@ -11,6 +11,7 @@ struct settings {
     bool quiet;
     bool record_only;
     bool trace;
+    bool python;
     int64_t keep;
     int64_t timeout;
     int32_t rank, rank_count;

@@ -3,6 +3,7 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "shim/frameworks/python.h"
 #include "shim/recorder/mapping.h"
 #include "shim/recorder/ring.h"
 
@@ -61,7 +62,8 @@ static void widen_span(struct ledger *ledger, uint64_t address, uint64_t size)
         __atomic_store_n(&ledger->highest, address + size, __ATOMIC_RELAXED);
 }
 
-static void add(struct process *process, uint64_t address, uint64_t size, enum memory_kind kind)
+static void add(struct process *process, uint64_t address, uint64_t size, enum memory_kind kind,
+                uint32_t python)
 {
     struct ledger *ledger = process->ledger;
     struct section *section = &process->file->ledger;
@@ -81,7 +83,8 @@ static void add(struct process *process, uint64_t address, uint64_t size, enum m
                                    .size = size,
                                    .allocated_seq = process_calls_at_least(process),
                                    .allocated_tick = thread_last_record()->tick,
-                                   .device = this_thread.device};
+                                   .device = this_thread.device,
+                                   .python = python};
     __atomic_store_n(&entry->kind, kind, __ATOMIC_RELEASE);
     section->used += fresh;
 
@@ -108,10 +111,11 @@ static struct process *lock_ledger(void)
 
 void ledger_allocate(uint64_t address, uint64_t size, enum memory_kind kind)
 {
+    uint32_t python = python_stack_now();
     struct process *process = lock_ledger();
     if (!process)
         return;
-    add(process, address, size, kind);
+    add(process, address, size, kind, python);
     widen_span(process->ledger, address, size);
     lock_release(&process->lock);
 }

@@ -40,6 +40,9 @@ struct process {
     struct process_header *file;
     uint32_t watching;      /* not 0 while a success may have to be noted in some incident's entry */
     uint32_t counting_work; /* incidents whose count of later kernels is not yet full */
+    uint8_t python_stage;   /* see shim/frameworks/python_entry.h */
+    struct lock python_lock;
+    struct python_recorder *python;
 
     void *extra_files[EXTRA_FILE_COUNT]; /* see extra_files.h */
 

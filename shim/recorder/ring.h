@@ -9,8 +9,8 @@
 #include "shim/thread.h"
 
 #define RING_CAPACITY 4096
-/* In words: enough for a ring full of launches. */
-#define ENTRIES_CAPACITY (1 << 14)
+/* In words: enough for a ring full of launches from Python. */
+#define ENTRIES_CAPACITY (1 << 15)
 /* Two cache lines. */
 #define ENTRY_WORDS_AHEAD 16
 #define CALLS_PER_ANCHOR 1024

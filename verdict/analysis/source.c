@@ -1,16 +1,43 @@
 #include "verdict/analysis/source.h"
 
-static bool is_users_file(const char *file)
+#include "verdict/analysis/python_files.h"
+
+/* How well a frame serves as the user's line, from the worst. */
+enum merit { MERIT_NONE, MERIT_LAUNCHER, MERIT_PACKAGE, MERIT_OWN };
+
+/* A model's lines tell its layers apart, where the user's script has only one line that runs them all. */
+static bool is_model_code(const struct python_frame *frame)
 {
-    return !strstr(file, "/lib/python") && !text_starts_with(file, "<frozen ");
+    return strcmp(frame->function, "forward") == 0 || strcmp(frame->function, "call") == 0;
+}
+
+static enum merit merit_of(const struct python_frame *frame, bool is_outermost)
+{
+    switch (python_file_of(frame->file).owner) {
+    case OWNER_FRAMEWORK:
+        return MERIT_NONE;
+    case OWNER_LAUNCHER:
+        return MERIT_LAUNCHER;
+    case OWNER_PACKAGE:
+        return is_model_code(frame) ? MERIT_OWN : MERIT_PACKAGE;
+    default:
+        /* `python -c`, which is also how multiprocessing starts a worker. */
+        return is_outermost && strcmp(frame->file, "<string>") == 0 ? MERIT_LAUNCHER : MERIT_OWN;
+    }
 }
 
 const struct python_frame *source_of_stack(struct python_stack stack)
 {
-    for (size_t i = 0; i < stack.count; i++)
-        if (is_users_file(stack.frames[i].file))
-            return &stack.frames[i];
-    return NULL;
+    const struct python_frame *best = NULL;
+    enum merit best_merit = MERIT_NONE;
+    for (size_t i = 0; i < stack.count && best_merit != MERIT_OWN; i++) {
+        enum merit merit = merit_of(&stack.frames[i], i + 1 == stack.count && !stack.is_cut);
+        if (merit > best_merit) {
+            best = &stack.frames[i];
+            best_merit = merit;
+        }
+    }
+    return best;
 }
 
 const struct python_frame *source_of_id(const struct log *log, uint32_t id)

@@ -5,7 +5,8 @@
 #include "record/log/incident.h"
 #include "record/log/python_stacks.h"
 
-/* The innermost frame outside the framework and the standard library; null if there is none. */
+/* The innermost frame outside the framework and the standard library; null if there is none. Another
+ * installed package counts only for its models' code, or where nothing else is the user's. */
 const struct python_frame *source_of_stack(struct python_stack stack);
 
 /* The same for a stored id. Work on the autograd thread that has no such frame gets the backward() line. */

@@ -1,0 +1,3 @@
+# shellcheck shell=bash disable=SC2034  # read by scripts/framework-env
+packages=('python=3.9' greenlet)
+gigabytes=1

@@ -1,0 +1,13 @@
+/* What a report says about a process's Python. */
+#ifndef VERDICT_ANALYSIS_PYTHON_NOTES_H
+#define VERDICT_ANALYSIS_PYTHON_NOTES_H
+
+#include "verdict/analysis/versions.h"
+
+/* "3.13.1". It is empty if the process had no Python, or its version is not known. */
+struct version_text python_version(const struct log *log);
+
+/* Why some or all of its calls have no Python lines. */
+void python_caveats(struct notes *notes, const struct log *log);
+
+#endif
