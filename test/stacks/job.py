@@ -232,7 +232,7 @@ def flood() -> None:
     """More distinct stacks than can be kept, and then some that must still be."""
     copy()
     for number in range(int(os.environ["STACKS"])):
-        code = compile("wait()", f"/made/at/run/time/{number:0100}.py", "exec")
+        code = compile("wait()", f"/made/at/run/time/{number:0100}.py", "eval")
         descend(12, lambda: eval(code, {"wait": runtime.cudaDeviceSynchronize}))  # noqa: B023
     made_at_run_time()
     failure()
