@@ -2,6 +2,9 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+# conda's compilers keep ar, nm and strip in a folder of their own, and the machine may have no others.
+OWN_BINUTILS := $(dir $(filter /%,$(shell $(CC) -print-prog-name=nm 2>/dev/null)))
+export PATH := $(PATH)$(OWN_BINUTILS:%=:%)
 PROJECT_CPPFLAGS := -I. -iquote shim/arch/$(CPU) -D_GNU_SOURCE
 PROJECT_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections $(WARNINGS)
 # As on x86-64, so that every processor computes the same from a log.

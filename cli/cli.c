@@ -18,6 +18,12 @@ int complain(const char *format, ...)
     return EXIT_BAD_INPUT;
 }
 
+/* getopt takes whatever follows an option for its value, even the `--` that ends the options. */
+static bool took_next_option(char **arguments)
+{
+    return optarg && optarg == arguments[optind - 1] && strncmp(optarg, "--", 2) == 0;
+}
+
 int next_option(const struct command *command, int count, char **arguments, const struct option *options,
                 bool in_order)
 {
@@ -32,6 +38,11 @@ int next_option(const struct command *command, int count, char **arguments, cons
     }
     if (option == ':')
         exit(complain("%s needs a value; see `cutriage %s --help`", arguments[optind - 1], command->name));
+    if (option != -1 && option != '?' && took_next_option(arguments))
+        exit(complain("%s needs a value; see `cutriage %s --help`", arguments[optind - 2], command->name));
+    if (option == '?' && optopt && strchr(arguments[optind - 1], '='))
+        exit(complain("the option in %s takes no value; see `cutriage %s --help`", arguments[optind - 1],
+                      command->name));
     if (option == '?' && optopt && strncmp(arguments[optind - 1], "--", 2) != 0)
         exit(complain("unknown option -%c; see `cutriage %s --help`", optopt, command->name));
     if (option == '?')

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/mistyped.h"
 #include "cli/run/preload.h"
 #include "record/text.h"
 
@@ -54,8 +55,7 @@ static int dispatch(int count, char **arguments)
         return EXIT_DONE;
     }
     const struct command *command = find_command(name);
-    return command ? command->run(count - 1, arguments + 1)
-                   : complain("unknown command %s; see `cutriage --help`", name);
+    return command ? command->run(count - 1, arguments + 1) : complain_of_command(arguments + 1);
 }
 
 int main(int count, char **arguments)

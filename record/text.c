@@ -136,6 +136,47 @@ static int hex_value(char digit)
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }
 
+static bool is_printable_ascii(char character)
+{
+    return character >= ' ' && character <= '~';
+}
+
+static void add_quoted(struct text *text, const char *word)
+{
+    text_add_char(text, '\'');
+    for (; *word; word++)
+        if (*word == '\'')
+            text_add(text, "'\\''");
+        else
+            text_add_char(text, *word);
+    text_add_char(text, '\'');
+}
+
+static void add_with_escapes(struct text *text, const char *word)
+{
+    text_add(text, "$'");
+    for (; *word; word++)
+        if (is_printable_ascii(*word) && *word != '\'' && *word != '\\')
+            text_add_char(text, *word);
+        else
+            text_printf(text, "\\%03o", (unsigned char)*word);
+    text_add_char(text, '\'');
+}
+
+void text_add_shell_word(struct text *text, const char *word, bool is_printable)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,=";
+    const char *first_other = word;
+    while (is_printable_ascii(*first_other))
+        first_other++;
+    if (*word && !word[strspn(word, plain)])
+        text_add(text, word);
+    else if (is_printable || !*first_other)
+        add_quoted(text, word);
+    else
+        add_with_escapes(text, word);
+}
+
 void text_unescape(char *string)
 {
     char *out = string;

@@ -32,6 +32,9 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
 /* Writes '%', controls and bytes above ASCII as %XX, and spaces too unless `keep_spaces`. */
 void text_add_escaped(struct text *text, const char *string, bool keep_spaces);
 size_t text_escaped_length(const char *string, bool keep_spaces);
+/* As one word of a shell's command. Unless `is_printable` vouches for them, bytes outside printable ASCII
+ * become escapes that the shell turns back. */
+void text_add_shell_word(struct text *text, const char *word, bool is_printable);
 /* Undoes text_add_escaped in place. */
 void text_unescape(char *string);
 

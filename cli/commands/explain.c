@@ -4,11 +4,14 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/import/formats.h"
+#include "cli/import/output.h"
 #include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
 #include "verdict/text/causes.h"
 
 #define WIDTH 96
+#define MOST_STATUSES_OF_A_TEXT 3
 #define LAST_STATUS 5999
 #define FIRST_OF_CUDNN_9 1000
 
@@ -148,8 +151,6 @@ static bool explain_statuses(const char *wanted)
             }
             previous = status;
         }
-    if (previous.name)
-        puts("\nA status seldom settles the cause: `cutriage run -- JOB` gathers the evidence that does.");
     return previous.name != NULL;
 }
 
@@ -171,6 +172,47 @@ static bool explain_xid(const char *wanted)
     return true;
 }
 
+static bool explain_wording(const char *words)
+{
+    const char *names[MOST_STATUSES_OF_A_TEXT];
+    size_t count = statuses_with_words(words, names, COUNT_OF(names));
+    if (count > COUNT_OF(names))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? "\n" : "", stdout);
+        explain_statuses(names[i]);
+    }
+    return count > 0;
+}
+
+/* Any other message is read as `import` would. */
+static bool explain_message(char *message)
+{
+    static struct reading reading;
+    FILE *text = must(fmemopen(message, strlen(message) + !*message, "r"));
+    const char *problem = formats_search(&reading, text);
+    fclose(text);
+    formats_finish(&reading);
+    if (problem || !(reading.failure_count || reading.message_count || reading.xid_count))
+        return false;
+    import_print_text(&reading);
+    return true;
+}
+
+static bool explain_any(char *wanted)
+{
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (strcasecmp(cause_name(cause), wanted) == 0) {
+            explain_cause(cause);
+            return true;
+        }
+    if (explain_statuses(wanted) || explain_wording(wanted)) {
+        puts("\nA status seldom settles the cause: `cutriage run -- JOB` gathers the evidence that does.");
+        return true;
+    }
+    return explain_xid(wanted) || explain_message(wanted);
+}
+
 static int explain(int count, char **arguments)
 {
     static const struct option options[] = {
@@ -179,29 +221,30 @@ static int explain(int count, char **arguments)
         list_causes();
         return EXIT_DONE;
     }
-    if (optind != count - 1)
-        return complain("explain takes one cause or status; `cutriage explain --list` shows the causes");
-    const char *wanted = arguments[optind];
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (strcasecmp(cause_name(cause), wanted) == 0) {
-            explain_cause(cause);
-            return EXIT_DONE;
-        }
-    if (explain_statuses(wanted) || explain_xid(wanted))
+    if (optind == count)
+        return complain(
+            "explain takes a cause, a status or a message; `cutriage explain --list` shows the causes");
+    char wanted[ERROR_SIZE];
+    struct text words = TEXT_OVER(wanted);
+    for (int i = optind; i < count; i++)
+        text_printf(&words, "%s%s", i > optind ? " " : "", arguments[i]);
+    if (explain_any(wanted))
         return EXIT_DONE;
     return complain(
-        "%s is no cause or status that cutriage knows; `cutriage explain --list` shows the causes", wanted);
+        "%s is no cause, status or message that cutriage knows; `cutriage explain --list` shows the causes",
+        wanted);
 }
 
 const struct command explain_command = {
     .name = "explain",
     .summary = "say what a cause or a status means",
     .help =
-        "Usage: cutriage explain CAUSE|STATUS\n\n"
+        "Usage: cutriage explain CAUSE|STATUS|MESSAGE\n\n"
         "Says what a report's cause means, how it is decided and what to try; or what can lie behind a status.\n\n"
         "    cutriage explain held-by-this-process\n"
         "    cutriage explain CUBLAS_STATUS_NOT_INITIALIZED\n"
         "    cutriage explain 700\n"
+        "    cutriage explain \"illegal memory access\"\n"
         "    cutriage explain xid79\n\n"
         "  --list   list the causes\n",
     .run = explain,

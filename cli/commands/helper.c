@@ -20,6 +20,7 @@
 #include "probes/replay/saved.h"
 #include "record/clock.h"
 #include "record/log/protocol.h"
+#include "record/variables.h"
 #include "verdict/order.h"
 
 #define SHIM STDIN_FILENO
@@ -100,12 +101,6 @@ static int64_t at_most(int64_t limit, int64_t share)
     return share < limit ? share : limit;
 }
 
-static bool is_set(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value && strcmp(value, "0") != 0;
-}
-
 static void probe(struct incident *incident, bool job_is_waiting, int64_t deadline)
 {
     static const struct memory_reader job_memory = {.read = read_job_memory};
@@ -133,7 +128,7 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
                 (double)at_most(REFERENCE_TIME, time_left(deadline) / 2) / SECOND);
     keep(incident, &facts);
 
-    if (is_set("CUTRIAGE_SAVE_DATA") && incident->model.kind != CALL_OTHER &&
+    if (variable_is_on("CUTRIAGE_SAVE_DATA", false) && incident->model.kind != CALL_OTHER &&
         incident->model.kind != CALL_LAUNCH) {
         saved_write(&facts, incident, has_operands ? &job_memory : NULL,
                     clock_now() + time_left(deadline) / 4 * 3);

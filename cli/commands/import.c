@@ -20,15 +20,28 @@ static bool read_file(struct reading *reading, const char *path)
     return !problem;
 }
 
+static struct version version_of_tag(struct span major, struct span minor)
+{
+    char dotted[8];
+    snprintf(dotted, sizeof dotted, "%.*s.%.1s", (int)(major.end - major.start), major.start,
+             minor.start ?: "");
+    return version_parse(dotted);
+}
+
 static bool take_toolkit(struct reading *reading, const char *text)
 {
     struct span whole = {text, text + strlen(text)}, fields[PATTERN_GROUPS_MAX];
     const struct pattern *pattern = pattern_get("\\s* (?: CUDA \\s* )? " VERSION " $", ANCHORED);
+    /* As in the names of wheels: cu118 is 11.8, and cu12 is 12. */
+    const struct pattern *tag =
+        pattern_get("\\s* (?: [\\w.]* \\+ )? cu (?:da)? ( [12]\\d | [5-9] ) ( \\d )? \\s* $", ANCHORED);
     struct version version = {0};
-    if (pattern_match(pattern, whole, text, text, fields))
+    if (pattern_match(tag, whole, text, text, fields))
+        version = version_of_tag(fields[1], fields[2]);
+    else if (pattern_match(pattern, whole, text, text, fields))
         version = version_parse(fields[1].start);
     if (version.major < 5 || version.major > 30)
-        return !complain("--cuda takes a version such as 11.8, not \"%s\"", text);
+        return !complain("--cuda takes a version such as 11.8 or cu118, not \"%s\"", text);
     reading_version(reading, PART_TOOLKIT, version, BASIS_OPTION);
     return true;
 }
@@ -59,12 +72,14 @@ static int import(int count, char **arguments)
             gpu);
     if (toolkit && !take_toolkit(&reading, toolkit))
         return EXIT_BAD_INPUT;
-    if (optind == count)
-        return complain("import needs a file with the error text, or - to read it from the input");
-    int unread = 0;
-    for (int i = optind; i < count; i++)
-        unread += !read_file(&reading, arguments[i]);
-    if (unread < count - optind) {
+    char **files = optind < count ? arguments + optind : (char *[]){"-", NULL};
+    int read = 0, unread = 0;
+    for (; *files; files++)
+        if (read_file(&reading, *files))
+            read++;
+        else
+            unread++;
+    if (read) {
         formats_finish(&reading);
         if (as_json)
             import_print_json(&reading);
@@ -77,12 +92,12 @@ static int import(int count, char **arguments)
 const struct command import_command = {
     .name = "import",
     .summary = "find shapes and leads in pasted error text",
-    .help = "Usage: cutriage import FILE... [--gpu NAME] [--cuda VERSION] [--json]\n\n"
+    .help = "Usage: cutriage import [FILE...] [--gpu NAME] [--cuda VERSION] [--json]\n\n"
             "For when only the error text is left. Reads the errors of frameworks and of any program\n"
             "that prints a CUDA status; kernels' assertions, backtraces, dmesg and compute-sanitizer;\n"
             "and the logs of cuBLAS, cuBLASLt and cuDNN. Give the text as it was pasted, or a whole\n"
-            "log or notebook. A FILE of - is the input. Add the output of nvidia-smi and `pip list`\n"
-            "if you have it: all the files are read as one text.\n\n"
+            "log or notebook. With no FILE, or with -, it reads the input. Add the output of nvidia-smi\n"
+            "and `pip list` if you have it: all the files are read as one text.\n\n"
             "  --gpu NAME       the GPU, as \"RTX 3060\" or sm_86\n"
             "  --cuda VERSION   the CUDA that the framework uses, which is not nvidia-smi's\n"
             "  --json           one JSON document\n",

@@ -5,27 +5,41 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "probes/emit/program.h"
-#include "record/call/spec.h"
+#include "cli/replay/reproducer.h"
+#include "cli/replay/typed_spec.h"
 #include "record/call/validate.h"
 
 struct request {
-    bool cpu_only, shrinks, emits, as_json;
+    bool cpu_only, shrinks, as_json;
+    enum language language;
     const char *api, *timeout;
 };
+
+static void choose_language(struct request *request, enum language language)
+{
+    if (request->language && request->language != language)
+        exit(complain("give --emit-c or --emit-python, not both"));
+    request->language = language;
+}
 
 static void read_options(int count, char **arguments, struct request *request)
 {
     static const struct option options[] = {
-        {"cpu", no_argument, NULL, 'c'},       {"shrink", no_argument, NULL, 's'},
-        {"emit-c", no_argument, NULL, 'e'},    {"json", no_argument, NULL, 'j'},
-        {"api", required_argument, NULL, 'a'}, {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},      {0},
+        {"cpu", no_argument, NULL, 'c'},
+        {"shrink", no_argument, NULL, 's'},
+        {"emit-c", no_argument, NULL, 'e'},
+        {"json", no_argument, NULL, 'j'},
+        {"api", required_argument, NULL, 'a'},
+        {"timeout", required_argument, NULL, 't'},
+        {"emit-python", no_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     for (int option; (option = next_option(&replay_command, count, arguments, options, false)) != -1;) {
         request->cpu_only |= option == 'c';
         request->shrinks |= option == 's';
-        request->emits |= option == 'e';
+        if (option == 'e' || option == 'p')
+            choose_language(request, option == 'e' ? LANGUAGE_C : LANGUAGE_PYTHON);
         request->as_json |= option == 'j';
         request->api = option == 'a' ? optarg : request->api;
         request->timeout = option == 't' ? optarg : request->timeout;
@@ -56,8 +70,10 @@ static bool take_spec(struct replay *replay, int count, char **words)
         text_printf(&spec, "%s%s", i ? " " : "", words[i]);
     if (spec.truncated)
         return !complain("a SPEC has at most %d characters", SPEC_SIZE - 1);
-    if (!spec_parse(line, &call, &error))
+    if (!typed_spec_parse(line, &call, &error))
         return !complain("%s", buffer);
+    if (error.length)
+        complain("%s", buffer);
     replay->plan = plan_of(&call);
     return true;
 }
@@ -98,62 +114,21 @@ static int refuse(const struct replay *replay, const char *why)
                     replay->incident ? replay->incident->call.shape->api : "this call", why);
 }
 
-static bool job_had_success(const struct replay *replay)
+static int refuse_to_emit(const struct replay *replay, enum language language)
 {
-    return replay->incident && call_returned(&replay->incident->call) &&
-           !replay->incident->call.record.status && !fact_text(&replay->incident->facts, FACT_FOUND_NOTHING);
+    const char *obstacle = reproducer_obstacle(&replay->plan, language);
+    if (plan_obstacle(&replay->plan))
+        return refuse(replay, obstacle);
+    return complain("cannot write this call for PyTorch: %s; --emit-c can", obstacle);
 }
 
-/* Null if a replay with the program's own operands failed every time. */
-static const char *doubt_about(const struct replay *replay, const struct attempt *attempt)
-{
-    if (attempt->outcome == OUTCOME_WORKED)
-        return "the replay worked";
-    if (!outcome_is_failure(attempt->outcome))
-        return "its operands are not the job's, and no GPU has tried them; add --shrink to do so";
-    if (experiments_cured_by(&replay->experiments, "nothing"))
-        return "the call does not fail every time";
-    return experiments_cured_by(&replay->experiments, "data")
-               ? "the call fails only on the job's own operands"
-               : NULL;
-}
-
-/* To be freed. Null if no entry point can make the call. */
-static char *program_of(const struct replay *replay)
-{
-    const struct plan *plan = replay->shrunk ? &replay->shrinking.failing.plan : &replay->plan;
-    const struct attempt *attempt = replay->shrunk ? &replay->shrinking.failing.attempt : &replay->attempt;
-    char buffer[ERROR_SIZE], *program;
-    struct text why = TEXT_OVER(buffer);
-    size_t size;
-    if (plan_obstacle(plan))
-        return NULL;
-    bool has_failed = outcome_is_failure(attempt->outcome),
-         was_wrong = attempt->outcome == OUTCOME_WRONG_RESULT;
-    bool is_about_numbers = was_wrong || job_had_success(replay);
-    /* A failure that is known to show in a status gets the shorter program. */
-    bool checks_numbers =
-        (is_about_numbers || (!has_failed && !replay->incident)) && emit_can_check_numbers(plan, &why);
-    const char *doubt = is_about_numbers || has_failed ? doubt_about(replay, attempt) : NULL;
-    if (is_about_numbers && !checks_numbers)
-        complain("the program checks this call's status but not its numbers, so it will not show that they "
-                 "are wrong: %s",
-                 buffer);
-    else if (doubt)
-        complain("the program may not show the failure: %s", doubt);
-    FILE *out = must(open_memstream(&program, &size));
-    emit_program(out, plan, checks_numbers, was_wrong ? &attempt->comparison.first : NULL);
-    fclose(out);
-    return program;
-}
-
-static int only_emit(const struct replay *replay)
+static int only_emit(const struct replay *replay, enum language language)
 {
     struct violation violation;
-    char *program = program_of(replay);
+    char *program = reproducer_write(replay, language);
     bool is_valid = call_validate(&replay->plan.call, &violation);
     if (!program)
-        return refuse(replay, plan_obstacle(&replay->plan));
+        return refuse_to_emit(replay, language);
     fputs(program, stdout);
     free(program);
     if (!is_valid)
@@ -165,11 +140,11 @@ static int investigate(struct replay *replay, const struct request *request)
 {
     char buffer[ERROR_SIZE];
     struct text error = TEXT_OVER(buffer);
-    if (request->emits && plan_obstacle(&replay->plan))
-        return refuse(replay, plan_obstacle(&replay->plan));
+    if (request->language && reproducer_obstacle(&replay->plan, request->language))
+        return refuse_to_emit(replay, request->language);
     if (!replay_investigate(replay, &error))
         return refuse(replay, buffer);
-    char *program = request->emits ? program_of(replay) : NULL;
+    char *program = request->language ? reproducer_write(replay, request->language) : NULL;
     if (request->as_json) {
         replay_print_json(stdout, replay, program);
     } else {
@@ -199,8 +174,8 @@ static int run_replay(int count, char **arguments)
     replay->shrinks = request.shrinks;
     int status = EXIT_BAD_INPUT;
     if (take_target(replay, &request, count, words)) {
-        bool needs_no_replay = request.emits && !request.shrinks && !request.as_json;
-        status = needs_no_replay ? only_emit(replay) : investigate(replay, &request);
+        bool needs_no_replay = request.language && !request.shrinks && !request.as_json;
+        status = needs_no_replay ? only_emit(replay, request.language) : investigate(replay, &request);
     }
     replay_free(replay);
     return status;
@@ -209,7 +184,7 @@ static int run_replay(int count, char **arguments)
 const struct command replay_command = {
     .name = "replay",
     .summary = "repeat a failed call on the CPU and the GPU, and find what makes it fail",
-    .help = "Usage: cutriage replay INCIDENT|SPEC [--cpu] [--shrink] [--emit-c] [--json]\n\n"
+    .help = "Usage: cutriage replay INCIDENT|SPEC [--cpu] [--shrink] [--emit-c|--emit-python] [--json]\n\n"
             "Computes a GEMM, convolution or copy on the CPU, makes it on the GPU in a fresh process, and\n"
             "compares the numbers. If it fails, it is repeated with one thing changed at a time, and the\n"
             "outcomes are added to the incident. Exits with 1 if the call fails or is invalid.\n\n"
@@ -221,6 +196,7 @@ const struct command replay_command = {
             "  --cpu              do not use the GPU\n"
             "  --shrink           find the smallest call that fails, and the working one next to it\n"
             "  --emit-c           print a C program that makes the call; with --shrink, the smallest\n"
+            "  --emit-python      the same as a PyTorch script, which says what PyTorch cannot ask for\n"
             "  --api FUNCTION     make the call through this entry point, such as cublasGemmEx\n"
             "  --timeout SECONDS  when a small call counts as hung (10); large ones get longer\n"
             "  --json             one JSON document\n",

@@ -14,8 +14,8 @@
 #include "cli/run/stderr_timeout.h"
 #include "cli/run/summary.h"
 #include "record/clock.h"
-#include "record/log/checks.h"
 #include "record/quantity.h"
+#include "record/variables.h"
 
 /* An option sets the variable of the same name. Its place here is its value in getopt, less FIRST_SETTING. */
 static const struct {
@@ -54,17 +54,9 @@ static bool apply_setting(size_t index)
 /* The library cannot refuse a bad value without harming the job, so it is refused here. */
 static bool check_settings(void)
 {
-    const char *timeout = getenv("CUTRIAGE_TIMEOUT");
-    if (timeout && *timeout && !seconds_parse(timeout, &(int64_t){0}))
-        return !complain("the timeout must be a number of seconds, such as 10 or 0.5, not \"%s\"", timeout);
-    const char *keep = getenv("CUTRIAGE_KEEP");
-    if (keep && *keep && !size_parse(keep, &(int64_t){0}))
-        return !complain("the size to keep must be like 500M or 2G, not \"%s\"", keep);
-    const char *verify = getenv("CUTRIAGE_VERIFY");
-    if (verify && *verify && !check_limit_parse(verify, &(uint32_t){0}))
-        return !complain("--verify takes how many calls of each shape to check, such as 1, not \"%s\"",
-                         verify);
-    return true;
+    char buffer[ERROR_SIZE];
+    struct text complaint = TEXT_OVER(buffer);
+    return variables_check(&complaint) || !complain("%s", buffer);
 }
 
 static bool read_options(int count, char **arguments, struct ended_job *job, bool *replays, bool *dumps)
@@ -90,8 +82,7 @@ static bool read_options(int count, char **arguments, struct ended_job *job, boo
     }
     if (!check_settings())
         return false;
-    const char *quiet = getenv("CUTRIAGE_QUIET");
-    job->quiet = quiet && *quiet && strcmp(quiet, "0") != 0;
+    job->quiet = variable_is_on("CUTRIAGE_QUIET", false);
     return optind < count || !complain("no job was given; try `cutriage run -- python train.py`");
 }
 

@@ -44,6 +44,9 @@ bool short_name_follows(struct match *match, struct failure *failure);
 /* Leaves the status without a name if the library has none of that value. */
 void failure_set_status(struct failure *failure, enum library_kind library, int64_t value);
 bool failure_set_named_status(struct failure *failure, const char *name);
+/* For a few words of a status's text, such as "illegal memory access". Fills in the names of the statuses
+ * whose text has them, and returns how many there are, which may be more than `room`. */
+size_t statuses_with_words(const char *words, const char **found, size_t room);
 /* What a runtime up to 10.0 meant by a number. */
 int code_in_old_runtime(int64_t number);
 /* Tells a failure whose status has just been read, with the function that the text names around it. */

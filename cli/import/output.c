@@ -81,7 +81,7 @@ static void put_failure(FILE *out, const struct reading *reading, const struct f
     if (failure->signal)
         text_printf(&text, " -> signal %d", failure->signal);
     if (failure->type && !failure->spec[0])
-        text_printf(&text, ", %s", type_name(failure->type));
+        text_printf(&text, ", %s", type_shown(failure->type));
     if (failure->place.text[0])
         text_printf(&text, ", in %s", failure->place.text);
     screen_row(out, &label, "%s", buffer);

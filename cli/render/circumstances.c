@@ -91,7 +91,7 @@ static void add_driver(struct text *list, const struct incident *incident, bool 
         text_printf(list, " %s", limit);
 }
 
-void screen_versions(FILE *out, const struct incident *incident, bool with_installation)
+void describe_versions(struct text *list, const struct incident *incident, bool with_installation)
 {
     const struct shape *shape = incident->call.shape;
     enum library_kind kind = shape->library.kind;
@@ -100,14 +100,21 @@ void screen_versions(FILE *out, const struct incident *incident, bool with_insta
     if (kind != LIBRARY_CUDART)
         runtime = versions_find(&incident->log, LIBRARY_CUDART, NULL);
 
+    add_gpu(list, &incident->facts);
+    add_driver(list, incident, with_installation);
+    if (runtime)
+        add_item(list, "CUDA", runtime->version);
+    if (library && kind != LIBRARY_CUDART && kind != LIBRARY_DRIVER)
+        add_item(list, library_title(kind), library->version);
+}
+
+void screen_versions(FILE *out, const struct incident *incident, bool with_installation)
+{
+    const struct shape *shape = incident->call.shape;
+    const struct library_entry *library = versions_find(&incident->log, shape->library.kind, shape->soname);
     char buffer[1024];
     struct text list = TEXT_OVER(buffer);
-    add_gpu(&list, &incident->facts);
-    add_driver(&list, incident, with_installation);
-    if (runtime)
-        add_item(&list, "CUDA", runtime->version);
-    if (library && kind != LIBRARY_CUDART && kind != LIBRARY_DRIVER)
-        add_item(&list, library_title(kind), library->version);
+    describe_versions(&list, incident, with_installation);
     if (list.length)
         screen_line(out, "versions", "%s", buffer);
     if (library && with_installation)

@@ -11,5 +11,7 @@ void screen_when(FILE *out, const struct incident *incident);
 
 /* `with_installation` adds the newest CUDA that the driver supports, and the failing library's file. */
 void screen_versions(FILE *out, const struct incident *incident, bool with_installation);
+/* That row's text, which has no paths. */
+void describe_versions(struct text *list, const struct incident *incident, bool with_installation);
 
 #endif

@@ -23,12 +23,9 @@ static void add_list_unless(struct text *text, const char *label, const int64_t 
 
 static void add_types(struct text *text, int64_t input, int64_t output)
 {
-    text_printf(text, ", %s", type_name(input));
-    /* NumPy's complex64 is our c32. */
-    if (type_is_complex(input))
-        text_add(text, input == TYPE_C32 ? " (complex f32)" : " (complex f64)");
+    text_printf(text, ", %s", type_shown(input));
     if (output != input && output != TYPE_NONE)
-        text_printf(text, " to %s", type_name(output));
+        text_printf(text, " to %s", type_shown(output));
 }
 
 static void describe_gemm(struct text *text, const struct gemm *gemm)

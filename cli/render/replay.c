@@ -34,6 +34,13 @@ static void add_share(struct text *text, double share)
         text_printf(text, "%d%%", (int)(share * 100));
 }
 
+/* Somebody who types c64 may mean NumPy's complex64. */
+static void put_complex_type(FILE *out, const struct call *call)
+{
+    if (call->kind == CALL_GEMM && type_is_complex(call->gemm.a.type))
+        screen_line(out, "", "%s is NumPy's %s", type_name(call->gemm.a.type), type_shown(call->gemm.a.type));
+}
+
 static void put_cpu(FILE *out, const struct replay *replay)
 {
     const struct reference_result *reference = &replay->reference;
@@ -152,6 +159,7 @@ void replay_print(FILE *out, const struct replay *replay)
                         spec_text(&replay->plan.call).string);
     else
         screen_verbatim(out, &(const char *){"call"}, "%s", spec_text(&replay->plan.call).string);
+    put_complex_type(out, &replay->plan.call);
     put_cpu(out, replay);
     put_gpu(out, replay);
     put_experiments(out, &replay->experiments);

@@ -8,6 +8,7 @@
 #include <wchar.h>
 
 #include "cli/cli.h"
+#include "record/text.h"
 
 /* What a character's first byte says of its length; 0 for a byte that begins none. */
 static size_t announced_length(unsigned char first)
@@ -118,21 +119,32 @@ void print_line(FILE *out, const char *format, ...)
     free(line);
 }
 
+static bool is_shown_as_it_is(const char *text)
+{
+    char *shown;
+    size_t size;
+    FILE *out = must(open_memstream(&shown, &size));
+    put_safely(out, text, false);
+    fclose(out);
+    bool is_same = strcmp(shown, text) == 0;
+    free(shown);
+    return is_same;
+}
+
+char *shell_words(char *const *words)
+{
+    size_t size = 1;
+    for (size_t i = 0; words[i]; i++)
+        size += strlen(words[i]) * strlen("\\377") + strlen(" $''");
+    struct text line = text_over(must(malloc(size)), size);
+    for (size_t i = 0; words[i]; i++) {
+        text_add(&line, i ? " " : "");
+        text_add_shell_word(&line, words[i], is_shown_as_it_is(words[i]));
+    }
+    return line.data;
+}
+
 char *shell_word(const char *text)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,=";
-    if (*text && !text[strspn(text, plain)])
-        return must(strdup(text));
-    char *word;
-    size_t size;
-    FILE *out = must(open_memstream(&word, &size));
-    fputc('\'', out);
-    for (const char *at = text; *at; at++)
-        if (*at == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*at, out);
-    fputc('\'', out);
-    fclose(out);
-    return word;
+    return shell_words((char *[]){(char *)text, NULL});
 }

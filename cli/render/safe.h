@@ -22,5 +22,7 @@ void print_line(FILE *out, const char *format, ...) __attribute__((format(printf
 
 /* As one word of a shell command, to be freed. */
 char *shell_word(const char *text);
+/* The same for a list that ends with null. */
+char *shell_words(char *const *words);
 
 #endif

@@ -40,7 +40,7 @@ int64_t replay_time_limit(const char *option)
         return DEFAULT_TIME_LIMIT;
     int64_t limit;
     if (!seconds_parse(text, &limit) || (option && !limit)) {
-        complain("the timeout must be a number of seconds, such as 10 or 0.5, not \"%s\"", text);
+        complain("the timeout must be a number of seconds, such as 10, 0.5 or 30s, not \"%s\"", text);
         return 0;
     }
     return limit ? limit : DEFAULT_TIME_LIMIT;

@@ -16,6 +16,7 @@
 #include "record/clock.h"
 #include "record/log/extra_files.h"
 #include "record/log/folders.h"
+#include "record/variables.h"
 
 /* As in gathered/node7/cutriage-logs/PROCESS. */
 #define GATHERED_DEPTH 2
@@ -237,8 +238,9 @@ static bool add_path(struct sources *sources, char *path)
 
 char *log_folder_chosen(void)
 {
-    const char *chosen = getenv("CUTRIAGE_DIR");
-    return must(strdup(chosen && *chosen ? chosen : DEFAULT_LOG_FOLDER));
+    char buffer[PATH_MAX];
+    struct text path = TEXT_OVER(buffer);
+    return must(strdup(variable_add_log_folder(&path) ? buffer : DEFAULT_LOG_FOLDER));
 }
 
 char *log_folder_temporary(void)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/mistyped.h"
 #include "cli/run/relay.h"
 
 /* What we were started with, which the job must get in its turn. */
@@ -63,7 +64,7 @@ bool launch_and_wait(char **command, int *wait_status)
     sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
     if (!error)
         return true;
-    complain("cannot run %s: %s", command[0], strerror(error));
+    complain_of_job(command, error);
     *wait_status = W_EXITCODE(error == ENOENT ? 127 : 126, 0);
     return false;
 }

@@ -82,16 +82,7 @@ bool coredump_tell(FILE *out, const char *pattern)
 
 void next_step_tell(FILE *out, const char *command, char *const *job)
 {
-    char *line;
-    size_t size;
-    FILE *words = must(open_memstream(&line, &size));
-    fputs(command, words);
-    for (; *job; job++) {
-        char *word = shell_word(*job);
-        fprintf(words, " %s", word);
-        free(word);
-    }
-    fclose(words);
-    screen_verbatim(out, &(const char *){"next"}, "%s", line);
+    char *line = shell_words(job);
+    screen_verbatim(out, &(const char *){"next"}, "%s %s", command, line);
     free(line);
 }

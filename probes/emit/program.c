@@ -166,7 +166,7 @@ static void declare_half_gemm(FILE *out, const struct function *entry)
             entry->name, size, size, size, size, stride, size, stride, size, stride, batch.text);
 }
 
-static void print_head(FILE *out, const struct plan *plan, bool checks_numbers)
+static void print_head(FILE *out, const struct plan *plan, const struct origin *origin, bool checks_numbers)
 {
     static const struct {
         const char *include, *link;
@@ -179,7 +179,9 @@ static void print_head(FILE *out, const struct plan *plan, bool checks_numbers)
     char buffer[SPEC_SIZE];
     struct text spec = TEXT_OVER(buffer);
     spec_format(&spec, &plan->call);
-    fprintf(out, "/* %s\n *\n * Written by `cutriage replay`. It makes this call on ", buffer);
+    fprintf(out, "/* %s\n *\n", buffer);
+    origin_print(out, " * ", origin);
+    fputs(" *\n * Written by `cutriage replay`. It makes this call on ", out);
     if (checks_numbers)
         fputs("generated operands, and exits with 1 if\n"
               " * a status says that it failed, or if the result is wrong.\n",
@@ -217,7 +219,8 @@ static void print_helpers(FILE *out, const struct call *call, bool checks_number
         fputs(pointers_source, out);
 }
 
-void emit_program(FILE *out, const struct plan *original, bool checks_numbers, const struct mismatch *known)
+void emit_program(FILE *out, const struct plan *original, const struct origin *origin, bool checks_numbers,
+                  const struct mismatch *known)
 {
     /* The driver's copies and the per-thread twins would need another header, and do the same. */
     struct plan plan = *original;
@@ -228,7 +231,7 @@ void emit_program(FILE *out, const struct plan *original, bool checks_numbers, c
                             .call = print_call,
                             .allocate = print_allocation,
                             .source = out};
-    print_head(out, &plan, checks_numbers);
+    print_head(out, &plan, origin, checks_numbers);
     print_helpers(out, &plan.call, checks_numbers);
     if (checks_numbers)
         emit_number_helpers(out, &plan.call, known);

@@ -5,9 +5,11 @@
 #include <stdio.h>
 
 #include "probes/emit/numbers.h"
+#include "probes/emit/origin.h"
 
 /* The plan has no obstacle, and `checks_numbers` needs emit_can_check_numbers. `known` is a number that a
  * replay found wrong, or null. */
-void emit_program(FILE *out, const struct plan *original, bool checks_numbers, const struct mismatch *known);
+void emit_program(FILE *out, const struct plan *original, const struct origin *origin, bool checks_numbers,
+                  const struct mismatch *known);
 
 #endif

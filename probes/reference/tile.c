@@ -257,7 +257,7 @@ static void check_range(struct tile *tile)
         return;
     if (!numbers_within(tile->sums, doubles_in(tile, tile->block), numbers_limit(result->type)))
         reference_conclude(tile->run, REFERENCE_NON_FINITE, result->operand,
-                           "the result is too large for %s, the type of %s", type_name(result->type),
+                           "the result is too large for %s, the type of %s", type_shown(result->type),
                            call_operand_name(tile->run->call, result->operand));
 }
 

@@ -44,6 +44,13 @@ const char *type_name(int64_t type)
     return is_named_type(type) ? data_type_names[type] : "unknown";
 }
 
+const char *type_shown(int64_t type)
+{
+    if (type == TYPE_C32)
+        return "complex64";
+    return type == TYPE_C64 ? "complex128" : type_name(type);
+}
+
 int64_t type_usual_compute(int64_t type)
 {
     return is_named_type(type) ? types[type].usual_compute : TYPE_F32;

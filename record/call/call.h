@@ -160,6 +160,8 @@ bool call_is_one_descriptor(const struct call *call);
 int64_t type_size(int64_t type);
 /* "f32"; "unknown" for a foreign type. */
 const char *type_name(int64_t type);
+/* For people. The complex types get NumPy's names, since its complex64 is our c32 and not our c64. */
+const char *type_shown(int64_t type);
 
 /* Whether the job, not the library, chose a GEMM's algorithm. */
 bool gemm_forces_algorithm(const struct call *call);

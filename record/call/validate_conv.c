@@ -173,8 +173,8 @@ static bool check_types(const struct call *call, struct violation *violation)
         return true;
     return violate(violation, VIOLATION_TYPES, "conv-types",
                    "%s is %s and %s is %s, but a convolution's two inputs must have the same type",
-                   call_operand_name(call, first), type_name(first_type), call_operand_name(call, second),
-                   type_name(second_type));
+                   call_operand_name(call, first), type_shown(first_type), call_operand_name(call, second),
+                   type_shown(second_type));
 }
 
 bool validate_conv(const struct call *call, struct violation *violation)

@@ -113,7 +113,8 @@ static bool check_types(const struct call *call, struct violation *violation)
         violation, VIOLATION_TYPES, "gemm-types",
         "A is %s, B is %s, the result is %s and the compute type is %s, but cuBLAS does not list that "
         "combination",
-        type_name(gemm->a.type), type_name(gemm->b.type), type_name(gemm->c.type), type_name(call->compute));
+        type_shown(gemm->a.type), type_shown(gemm->b.type), type_shown(gemm->c.type),
+        type_shown(call->compute));
 }
 
 static bool check_multiple(const struct call *call, enum operand operand, struct violation *violation)
@@ -128,14 +129,14 @@ static bool check_multiple(const struct call *call, enum operand operand, struct
     if (matrix->ld % multiple)
         return violate(violation, VIOLATION_ALIGNMENT, "ld-misaligned",
                        "%s is %" PRId64 ", but with %s inputs it must be a multiple of %d",
-                       parameters[operand].ld, matrix->ld, type_name(matrix->type), multiple);
+                       parameters[operand].ld, matrix->ld, type_shown(matrix->type), multiple);
     int64_t length = gemm_lines(&call->gemm, operand).length;
     if (type_is_fp8(matrix->type) && length % multiple)
         return violate(violation, VIOLATION_ALIGNMENT, "size-misaligned",
                        "%s has %" PRId64
                        " %s as it is stored, but with %s inputs that must be a multiple of %d",
                        call_operand_name(call, operand), length, matrix->row_major ? "columns" : "rows",
-                       type_name(matrix->type), multiple);
+                       type_shown(matrix->type), multiple);
     return true;
 }
 

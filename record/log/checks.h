@@ -32,15 +32,4 @@ struct check_order {
     struct address_range kept[KEPT_RANGES_MAX];
 };
 
-/* How many calls of each shape to check. False unless the text is a whole number. */
-static inline bool check_limit_parse(const char *text, uint32_t *limit)
-{
-    uint64_t value = 0;
-    const char *digit = text;
-    for (; *digit >= '0' && *digit <= '9'; digit++)
-        value = value > INT32_MAX ? value : value * 10 + (uint64_t)(*digit - '0');
-    *limit = value > INT32_MAX ? INT32_MAX : (uint32_t)value;
-    return digit > text && !*digit;
-}
-
 #endif

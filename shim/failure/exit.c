@@ -43,7 +43,8 @@ static void print_one_line(const struct process *process, const char *what, int6
         return;
     struct text line = text_over(buffer, 4 * (size_t)PATH_MAX);
     text_printf(&line, "cutriage: %s", what);
-    text_add_escaped(&line, process->folder, true);
+    if (*process->folder)
+        text_add_shell_word(&line, process->folder, false);
     text_add(&line, "\n");
     print_to_job(line.data, line.length, deadline);
     free(buffer);

@@ -87,7 +87,8 @@ static void print_one_line(const struct failure *failure, const char *folder, co
     else
         text_printf(&line, "cutriage: %s failed with %s (%d); %s", name, failure->status.name,
                     failure->sync_status ? failure->sync_status : failure->event->status, why);
-    text_add_escaped(&line, folder, true);
+    if (*folder)
+        text_add_shell_word(&line, folder, false);
     text_add(&line, "\n");
     print_to_job(line.data, line.length, failure->deadline);
 }

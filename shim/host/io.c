@@ -109,7 +109,12 @@ static bool stderr_is_for_messages(void)
 
 bool print_to_job(const char *bytes, size_t size, int64_t deadline)
 {
-    if (settings.quiet || !stderr_is_for_messages())
+    return !settings.quiet && print_even_if_quiet(bytes, size, deadline);
+}
+
+bool print_even_if_quiet(const char *bytes, size_t size, int64_t deadline)
+{
+    if (!stderr_is_for_messages())
         return false;
     /* A pipe that polls writable takes PIPE_BUF bytes without blocking. */
     while (size && descriptor_wait(STDERR_FILENO, POLLOUT, deadline)) {

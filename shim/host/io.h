@@ -25,6 +25,8 @@ bool descriptor_wait(int descriptor, short events, int64_t deadline);
 /* Prints on the job's stderr, unless CUTRIAGE_QUIET is set or descriptor 2 has become something else.
  * False if not all of it went out. */
 bool print_to_job(const char *bytes, size_t size, int64_t deadline);
+/* For a warning that the variable which asks for quiet may itself be mistyped. */
+bool print_even_if_quiet(const char *bytes, size_t size, int64_t deadline);
 
 /* Copies from memory that may not be there. */
 bool memory_read(void *buffer, uint64_t address, size_t size);

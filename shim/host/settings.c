@@ -12,7 +12,10 @@
 #include "record/log/protocol.h"
 #include "record/quantity.h"
 #include "record/text.h"
+#include "record/variables.h"
 #include "shim/host/glibc.h"
+#include "shim/host/guard.h"
+#include "shim/host/io.h"
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 #define DEFAULT_KEEP (INT64_C(1) << 30)
@@ -49,9 +52,7 @@ static const char *variable(const char *name)
 
 static void read_flag(const char *name, bool *flag)
 {
-    const char *value = variable(name);
-    if (value)
-        *flag = strcmp(value, "0") != 0;
+    *flag = variable_is_on(name, *flag);
 }
 
 static void read_text(const char *name, char *buffer, size_t size)
@@ -107,6 +108,27 @@ static void read_job(void)
         settings.run = strtoull(run, NULL, 16);
 }
 
+static void read_log_folder(void)
+{
+    struct text path = TEXT_OVER(settings.log_folder);
+    if (!variable_add_log_folder(&path))
+        text_add(&path, DEFAULT_LOG_FOLDER);
+}
+
+void settings_tell_unreadable(void)
+{
+    char buffer[256];
+    struct text line = TEXT_OVER(buffer);
+    text_add(&line, "cutriage: ");
+    if (variables_check_all(&line))
+        return;
+    text_add_char(&line, '\n');
+    struct guard guard;
+    guard_begin(&guard);
+    print_even_if_quiet(line.data, line.length, clock_now() + SECOND);
+    guard_end(&guard);
+}
+
 static void note_start(void)
 {
     settings.timeout = DEFAULT_TIMEOUT;
@@ -136,7 +158,8 @@ __attribute__((constructor)) void settings_read(void)
     read_flag("CUTRIAGE_RECORD_ONLY", &settings.record_only);
     read_flag("CUTRIAGE_TRACE", &settings.trace);
     read_flag("CUTRIAGE_PYTHON", &settings.python);
-    read_text("CUTRIAGE_DIR", settings.log_folder, sizeof settings.log_folder);
+    if (variable("CUTRIAGE_DIR"))
+        read_log_folder();
     read_text("TMPDIR", settings.tmpdir, sizeof settings.tmpdir);
     const char *timeout = variable("CUTRIAGE_TIMEOUT");
     if (timeout)

@@ -32,4 +32,7 @@ extern struct settings settings;
  * its environment. A variable that has gone keeps its value. */
 void settings_read(void);
 
+/* One line about a variable whose value cannot be read, if there is one. */
+void settings_tell_unreadable(void);
+
 #endif

@@ -22,7 +22,7 @@ struct mode_call {
 
 /* Every step may be null. */
 struct mode {
-    const char *variable; /* the mode is on if this is set, and not to 0 */
+    const char *variable; /* which switches it on */
     /* Runs once, with the variable's value. False leaves the mode off. */
     bool (*configure)(const char *value);
     /* Asked first, before `driver` is set. Without it, or if it is false, `before` and `after` are skipped.

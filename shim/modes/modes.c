@@ -1,3 +1,4 @@
+#include "record/variables.h"
 #include "shim/modes/mode.h"
 
 #include <errno.h>
@@ -30,8 +31,7 @@ bool modes_are_on(void)
     static bool configured;
     for (unsigned i = 0; !configured && modes[i]; i++) {
         const char *value = getenv(modes[i]->variable);
-        if (value && *value && strcmp(value, "0") != 0 &&
-            (!modes[i]->configure || modes[i]->configure(value)))
+        if (variable_is_on(modes[i]->variable, false) && (!modes[i]->configure || modes[i]->configure(value)))
             switched_on |= 1U << i;
     }
     configured = true;

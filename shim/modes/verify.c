@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "record/clock.h"
+#include "record/quantity.h"
 #include "shim/failure/failure.h"
 #include "shim/failure/helper.h"
 #include "shim/failure/save.h"
@@ -23,14 +24,7 @@ static uint32_t limit;
 
 static bool configure(const char *value)
 {
-    if (check_limit_parse(value, &limit))
-        return limit > 0;
-    static const char complaint[] = "cutriage: CUTRIAGE_VERIFY must be a whole number; nothing is verified\n";
-    struct guard guard;
-    guard_begin(&guard);
-    print_to_job(complaint, sizeof complaint - 1, clock_now() + SECOND);
-    guard_end(&guard);
-    return false;
+    return count_parse(value, &limit) && limit > 0;
 }
 
 static void count(enum check outcome, int change)

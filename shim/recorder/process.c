@@ -67,6 +67,7 @@ static struct process *create(void)
     if (!process)
         return NULL;
     settings_read();
+    settings_tell_unreadable();
     process->folder = process->first_folder;
     struct process_header header;
     lay_out(&header);

@@ -148,4 +148,4 @@ def test_a_bad_count_is_refused(site, value):
     outcome = site.run(supervised(["echo", "ran"], f"--verify={value}"))
     assert outcome.result == (2, "")
     preload = site.run(simulated(preloaded(program("products"))), CUTRIAGE_VERIFY=value)
-    assert (preload.status, preload.stderr.count("must be a whole number")) == (0, 1)
+    assert (preload.status, preload.stderr.count("CUTRIAGE_VERIFY (--verify) takes")) == (0, 1)

@@ -64,7 +64,7 @@ static bool describe_broken_limit(struct text *text, const struct algorithm *alg
     bool suits_data = model->compute == type_usual_compute(conv->x.type) || model->compute == conv->x.type;
     bool has_channels_last = conv->x.rank == 4 && conv->x.strides[3] != 1;
     if (suits_data && type_size(model->compute) && !(algorithm->compute_types & (1U << model->compute)))
-        text_printf(text, "cannot add up in %s", type_name(model->compute));
+        text_printf(text, "cannot add up in %s", type_shown(model->compute));
     else if (algorithm->needs_nchw && has_channels_last)
         text_add(text, "needs the channels first (NCHW)");
     return text->length > 0;

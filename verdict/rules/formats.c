@@ -39,7 +39,7 @@ static bool blame_need(const struct triage *triage, const struct need *need)
     struct version version = library_version(triage, triage->call->shape);
     struct version least = triage->library == LIBRARY_CUDNN ? need->cudnn : need->cublas;
     /* People know int32 accumulation by its inputs. */
-    const char *type = type_name(need->type == TYPE_I32 ? TYPE_I8 : need->type);
+    const char *type = type_shown(need->type == TYPE_I32 ? TYPE_I8 : need->type);
     if (capability && capability < need->capability) {
         BECAUSE(triage, "type-capability",
                 "%s arithmetic needs a GPU of sm_%d or later, and this one is sm_%" PRId64, type,
@@ -216,7 +216,7 @@ static bool blame_multiple(const struct triage *triage, const char *what, int64_
     if (value % multiple == 0)
         return false;
     BECAUSE(triage, "size-multiple", "%s is %" PRId64 ", and with %s inputs it %s be a multiple of %d", what,
-            value, type_name(input_type(triage->model)), confidence == POSSIBLE ? "may have to" : "must",
+            value, type_shown(input_type(triage->model)), confidence == POSSIBLE ? "may have to" : "must",
             multiple);
     return conclude(triage, CAUSE_MISALIGNED, BLAME_CULPRIT, confidence);
 }

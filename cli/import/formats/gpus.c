@@ -69,8 +69,9 @@ bool reading_name_gpu(struct reading *reading, const char *name)
             return true;
     }
     struct span text = {name, name + strlen(name)}, fields[PATTERN_GROUPS_MAX];
-    const struct pattern *number =
-        pattern_get("\\s* (?: sm_? \\s* )? ( \\d{1,3} (?: \\.\\d )? ) $", ANCHORED);
+    const struct pattern *number = pattern_get(
+        "\\s* (?: (?: sm | compute | cc ) [_-]? \\s* )? ( \\d{1,3} (?: \\.\\d )? ) [af]? (?: \\+PTX )? \\s* $",
+        ANCHORED);
     if (pattern_match(number, text, name, name, fields))
         set_capability(reading, capability_of(version_parse(fields[1].start)), BASIS_OPTION);
     return reading->capability;

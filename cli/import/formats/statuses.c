@@ -248,6 +248,32 @@ static bool read_name(struct reading *reading, const struct format *format, stru
     return name_follows(match, &failure) && tell_status(reading, match, &failure);
 }
 
+static void keep_letters(const char *text, char *letters, size_t size)
+{
+    struct text kept = text_over(letters, size);
+    for (; *text; text++)
+        if (isalnum((unsigned char)*text))
+            text_add_char(&kept, (char)tolower((unsigned char)*text));
+}
+
+size_t statuses_with_words(const char *words, const char **found, size_t room)
+{
+    char wanted[512], wording[128];
+    size_t count = 0;
+    keep_letters(words, wanted, sizeof wanted);
+    for (const struct format *format = status_formats; format->pattern && *wanted; format++) {
+        keep_letters(format->pattern, wording, sizeof wording);
+        if (!format->detail || !(strstr(wording, wanted) || strstr(wanted, wording)))
+            continue;
+        struct failure failure = {0};
+        set_worded_status(&failure, format);
+        bool is_repeat = count && count <= room && strcmp(found[count - 1], failure.status.name) == 0;
+        if (!is_repeat && count++ < room)
+            found[count - 1] = failure.status.name;
+    }
+    return count;
+}
+
 static bool read_wording(struct reading *reading, const struct format *format, struct match *match)
 {
     struct failure failure = {0};
