@@ -87,6 +87,11 @@ const char *alias_of_host(struct aliases *aliases, const char *host)
     return alias_of(aliases, ALIAS_HOST, host, strlen(host))->stand_in;
 }
 
+const char *alias_of_folder(struct aliases *aliases, const char *path, size_t length)
+{
+    return alias_of(aliases, ALIAS_FOLDER, path, length)->stand_in;
+}
+
 const char *alias_of_job(struct aliases *aliases, const char *job)
 {
     bool is_drawn = text_starts_with(job, "run-") && strlen(job) == 20 && strspn(job + 4, HEX_DIGITS) == 16;
@@ -172,7 +177,7 @@ static const char *public_ending(const struct aliases *aliases, const char *path
 static void add_folder(struct aliases *aliases, struct text *text, const char *path, const char *end)
 {
     const char *ending = public_ending(aliases, path, end);
-    text_add(text, alias_of(aliases, ALIAS_FOLDER, path, (size_t)(ending - path))->stand_in);
+    text_add(text, alias_of_folder(aliases, path, (size_t)(ending - path)));
     for (size_t i = 0; i < COUNT_OF(telling_folders); i++) {
         const char *found = strstr(path, telling_folders[i].sought);
         if (found && found < ending)

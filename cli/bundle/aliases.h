@@ -16,6 +16,8 @@ void aliases_learn(struct aliases *aliases, const struct log *log);
 void aliases_free(struct aliases *aliases);
 
 const char *alias_of_host(struct aliases *aliases, const char *host);
+/* The first `length` bytes of the path. The stand-in begins with a slash. */
+const char *alias_of_folder(struct aliases *aliases, const char *path, size_t length);
 /* A scheduler's plain number, or one that `run` drew, stays. */
 const char *alias_of_job(struct aliases *aliases, const char *job);
 

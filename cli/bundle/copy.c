@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/bundle/python.h"
 #include "cli/cli.h"
 #include "probes/machine/symbols.h"
 #include "record/clock.h"
@@ -149,7 +150,9 @@ static bool copy_rings(const struct copying *copying, const char *name, uint64_t
 }
 
 /* For the files of tables that hold names. Each replaces those in what was read, and may replace an array. */
-static void (*const table_maskings[EXTRA_FILE_COUNT])(struct aliases *aliases, struct tables *tables) = {0};
+static void (*const table_maskings[EXTRA_FILE_COUNT])(struct aliases *aliases, struct tables *tables) = {
+    [EXTRA_PYTHON] = python_mask_tables,
+};
 
 static bool is_carried(const struct log *log, enum extra_file file)
 {
@@ -350,7 +353,7 @@ static bool has_fixed_words(enum fact fact)
 {
     static const enum fact fixed[] = {
         FACT_HANDLE,          FACT_OPERAND_MEMORY,
-        FACT_FRAMEWORK,       FACT_INNER_FUNCTION,
+        FACT_FRAMEWORK, FACT_FRAMEWORK_VERSION,       FACT_INNER_FUNCTION,
         FACT_INNER_LIBRARY,   FACT_DRIVER_HUNG,
         FACT_GPU_NAME,        FACT_REFERENCE_OUTCOME,
         FACT_REFERENCE_DATA,  FACT_REPLAY_OUTCOME,

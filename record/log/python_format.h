@@ -31,6 +31,13 @@ enum python_state {
 #define PYTHON_ID_RECENT 0x80000000U
 #define PYTHON_RECENT_POSITION 0x3fffffffU
 
+static inline uint32_t stored_stack_id(enum python_table table, uint64_t position)
+{
+    if (table == PYTHON_KEPT_STACKS)
+        return (uint32_t)position + 1;
+    return PYTHON_ID_RECENT | (position & PYTHON_RECENT_POSITION);
+}
+
 enum stored_stack_flag {
     STACK_IS_CUT = 1, /* its outer frames are left out */
 };
@@ -44,6 +51,7 @@ struct stored_stack {
 };
 
 #define STORED_STACK_WORDS (sizeof(struct stored_stack) / sizeof(uint64_t))
+#define STORED_STACK_WORDS_LIMIT 4096
 
 /* A name is a position in PYTHON_NAMES or, with this bit, among the stack's own names. */
 #define NAME_IS_OWN (1U << 19)

@@ -8,18 +8,19 @@
 /* Far above what a true file needs, so that a forged one cannot exhaust memory. */
 #define DECODED_BYTES_LIMIT (64 << 20)
 
-/* The frames are followed by the stack's stored words, which hold its own names. */
-struct decoded {
+const size_t python_item_sizes[TABLES_PER_FILE] = {
+    [PYTHON_KEPT_STACKS] = sizeof(uint64_t), [PYTHON_RECENT_STACKS] = sizeof(uint64_t), [PYTHON_NAMES] = 1};
+
+struct known_stack {
     UT_hash_handle hh;
     uint32_t id;
-    struct python_stack stack;
-    struct python_frame frames[];
+    struct decoded_stack *decoded; /* null if there is none */
 };
 
 struct python_reader {
     bool has_tried, is_read;
     struct tables tables;
-    struct decoded *stacks;
+    struct known_stack *stacks;
     size_t decoded_bytes;
 };
 
@@ -32,11 +33,12 @@ void python_reader_free(struct python_reader *reader)
 {
     if (!reader)
         return;
-    struct decoded *decoded = reader->stacks;
+    struct known_stack *known = reader->stacks;
     HASH_CLEAR(hh, reader->stacks);
-    for (struct decoded *next; decoded; decoded = next) {
-        next = decoded->hh.next;
-        free(decoded);
+    for (struct known_stack *next; known; known = next) {
+        next = known->hh.next;
+        free(known->decoded);
+        free(known);
     }
     tables_free(&reader->tables);
     free(reader);
@@ -45,14 +47,11 @@ void python_reader_free(struct python_reader *reader)
 /* Null if the log has no stacks that can be read. */
 static struct python_reader *reader_of(const struct log *log)
 {
-    static const size_t item_sizes[TABLES_PER_FILE] = {[PYTHON_KEPT_STACKS] = sizeof(uint64_t),
-                                                       [PYTHON_RECENT_STACKS] = sizeof(uint64_t),
-                                                       [PYTHON_NAMES] = 1};
     struct python_reader *reader = log->python;
     if (!reader)
         return NULL;
     if (!reader->has_tried)
-        reader->is_read = log_read_tables(log, EXTRA_PYTHON, item_sizes, &reader->tables);
+        reader->is_read = log_read_tables(log, EXTRA_PYTHON, python_item_sizes, &reader->tables);
     reader->has_tried = true;
     return reader->is_read ? reader : NULL;
 }
@@ -109,54 +108,64 @@ static bool decode_frames(const struct tables *tables, const struct stored_stack
     return true;
 }
 
-static struct decoded *decode(struct python_reader *reader, uint32_t id)
+/* The frames are followed by the stack's stored words, which hold its own names. */
+static size_t decoded_size(const struct stored_stack *head)
 {
-    const struct tables *tables = &reader->tables;
+    return sizeof(struct decoded_stack) + head->frame_count * sizeof(struct python_frame) +
+           head->words * sizeof(uint64_t);
+}
+
+struct decoded_stack *python_stack_decode(const struct tables *tables, uint32_t id)
+{
     uint64_t first_words[STORED_STACK_WORDS];
     struct stored_stack head;
     if (!copy_words(tables, id, first_words, STORED_STACK_WORDS))
         return NULL;
     memcpy(&head, first_words, sizeof head);
-    size_t size = sizeof(struct decoded) + head.frame_count * sizeof(struct python_frame) +
-                  head.words * sizeof(uint64_t);
-    if (head.words < STORED_STACK_WORDS + head.frame_count || reader->decoded_bytes > DECODED_BYTES_LIMIT)
+    if (head.words < STORED_STACK_WORDS + head.frame_count || head.words > STORED_STACK_WORDS_LIMIT)
         return NULL;
-    struct decoded *decoded = malloc(size);
+    struct decoded_stack *decoded = malloc(decoded_size(&head));
     if (!decoded)
         return NULL;
+    decoded->head = head;
     uint64_t *words = (uint64_t *)(decoded->frames + head.frame_count);
-    if (!copy_words(tables, id, words, head.words) ||
-        head.checksum != stored_stack_checksum(id, words, head.words) ||
-        !decode_frames(tables, &head, words, decoded->frames)) {
-        free(decoded);
+    if (copy_words(tables, id, words, head.words) && head.checksum == stored_stack_checksum(id, words, head.words) &&
+        decode_frames(tables, &head, words, decoded->frames))
+        return decoded;
+    free(decoded);
+    return NULL;
+}
+
+static const struct decoded_stack *find_or_decode(struct python_reader *reader, uint32_t id)
+{
+    struct known_stack *known;
+    HASH_FIND(hh, reader->stacks, &id, sizeof id, known);
+    if (known)
+        return known->decoded;
+    if (reader->decoded_bytes > DECODED_BYTES_LIMIT || !(known = calloc(1, sizeof *known)))
+        return NULL;
+    known->id = id;
+    HASH_ADD(hh, reader->stacks, id, sizeof id, known);
+    if (!known->hh.tbl) {
+        free(known);
         return NULL;
     }
-    decoded->id = id;
-    decoded->stack = (struct python_stack){.frames = decoded->frames,
-                                           .count = head.frame_count,
-                                           .is_cut = head.flags & STACK_IS_CUT,
-                                           .backward = head.backward};
-    reader->decoded_bytes += size;
-    return decoded;
+    known->decoded = python_stack_decode(&reader->tables, id);
+    if (known->decoded)
+        reader->decoded_bytes += decoded_size(&known->decoded->head);
+    return known->decoded;
 }
 
 struct python_stack log_python_stack(const struct log *log, uint32_t id)
 {
-    const struct python_stack none = {0};
     struct python_reader *reader = id ? reader_of(log) : NULL;
-    if (!reader)
-        return none;
-    struct decoded *decoded;
-    HASH_FIND(hh, reader->stacks, &id, sizeof id, decoded);
-    if (decoded)
-        return decoded->stack;
-    if (!(decoded = decode(reader, id)))
-        return none;
-    HASH_ADD(hh, reader->stacks, id, sizeof id, decoded);
-    if (decoded->hh.tbl)
-        return decoded->stack;
-    free(decoded);
-    return none;
+    const struct decoded_stack *decoded = reader ? find_or_decode(reader, id) : NULL;
+    if (!decoded)
+        return (struct python_stack){0};
+    return (struct python_stack){.frames = decoded->frames,
+                                 .count = decoded->head.frame_count,
+                                 .is_cut = decoded->head.flags & STACK_IS_CUT,
+                                 .backward = decoded->head.backward};
 }
 
 uint32_t python_stack_id(struct entries entries)

@@ -35,6 +35,17 @@ struct python_summary {
 
 struct python_summary log_python_summary(const struct log *log);
 
+/* For a copy that rewrites the file. */
+extern const size_t python_item_sizes[TABLES_PER_FILE];
+
+struct decoded_stack {
+    struct stored_stack head;
+    struct python_frame frames[]; /* they point into the tables, or past their own end */
+};
+
+/* To be freed. Null unless a whole stack has this id. */
+struct decoded_stack *python_stack_decode(const struct tables *tables, uint32_t id);
+
 /* For the log's own use. The file is read when it is first needed. */
 struct python_reader *python_reader_new(void);
 void python_reader_free(struct python_reader *reader);

@@ -12,6 +12,7 @@
 #define NO_ROOM UINT32_MAX
 
 _Static_assert(NAME_BYTES <= NAME_IS_OWN && DRAFT_NAME_BYTES <= NAME_IS_OWN, "a name must fit its bits");
+_Static_assert(COUNT_OF((struct draft){0}.words) <= STORED_STACK_WORDS_LIMIT, "a reader refuses more");
 
 bool table_open(struct stack_table *table, struct process *process)
 {
@@ -171,13 +172,13 @@ uint32_t table_add(struct stack_table *table, struct draft *draft, struct stored
     uint64_t key = hash >> 32 << 32;
     uint32_t position = reserve(&sections[PYTHON_KEPT_STACKS], count, &table->kept_count, KEPT_STACKS_LIMIT);
     if (position != NO_ROOM) {
-        uint32_t id = position + 1;
+        uint32_t id = stored_stack_id(PYTHON_KEPT_STACKS, position);
         store(table, PYTHON_KEPT_STACKS, position, id, draft->words, count);
         index_insert(table->kept_index, COUNT_OF(table->kept_index), hash, key | tag | id);
         return tag | id;
     }
     uint64_t start = __atomic_fetch_add(&sections[PYTHON_RECENT_STACKS].used, count, __ATOMIC_RELEASE);
-    uint32_t id = PYTHON_ID_RECENT | (start & PYTHON_RECENT_POSITION);
+    uint32_t id = stored_stack_id(PYTHON_RECENT_STACKS, start);
     store(table, PYTHON_RECENT_STACKS, start, id, draft->words, count);
     replace_oldest(table, hash, key | tag | id);
     return tag | id;
