@@ -14,6 +14,7 @@
 #include "probes/machine/installation.h"
 #include "probes/machine/kernel_driver.h"
 #include "probes/machine/nvml.h"
+#include "probes/machine/packages.h"
 #include "probes/machine/symbols.h"
 #include "probes/numbers/verify.h"
 #include "probes/reference/retry.h"
@@ -110,6 +111,7 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
     keep(incident, &facts);
     assertions_probe(&facts, incident);
     keep(incident, &facts);
+    packages_probe(&facts, &incident->facts);
     kernel_driver_probe(&facts);
     if (fact_value(&incident->facts, FACT_DRIVER_LOADED) == 0)
         installation_probe_driver(&facts);

@@ -5,6 +5,7 @@
 
 #include "cli/render/rows.h"
 #include "record/clock.h"
+#include "verdict/analysis/python_notes.h"
 #include "verdict/analysis/versions.h"
 
 #define MINUTE 60
@@ -106,6 +107,7 @@ void describe_versions(struct text *list, const struct incident *incident, bool 
         add_item(list, "CUDA", runtime->version);
     if (library && kind != LIBRARY_CUDART && kind != LIBRARY_DRIVER)
         add_item(list, library_title(kind), library->version);
+    python_add_versions(list, incident);
 }
 
 void screen_versions(FILE *out, const struct incident *incident, bool with_installation)

@@ -166,6 +166,7 @@ json_t *json_process(const struct log *log, const char *id, const struct caveats
     SET(json, "exit_status", log->header.exited ? json_integer(log->header.exit_status) : json_null());
     SET(json, "calls", json_count(log->total_calls));
     SET(json, "lost", json_count(log->lost_calls));
+    SET(json, "python_version", json_python_version(log));
     SET(json, "libraries", json_libraries(log));
     SET(json, "verify", checks_json(log->header.checks));
     SET(json, "caveats", json_caveats(caveats));
@@ -198,6 +199,8 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "preceding", json_calls(&incident->log, verdict->preceding, verdict->preceding_count));
     SET(json, "suspects", json_calls(&incident->log, verdict->suspects, verdict->suspect_count));
     SET(json, "streams", json_streams(&incident->log, &verdict->progress));
+    SET(json, "operation", json_operation(incident));
+    SET(json, "frameworks", json_frameworks(incident));
     SET(json, "host_stack", json_host_stack(&incident->facts));
     SET(json, "reference", json_reference(&incident->facts));
     SET(json, "class", json_text(cause_class(verdict->cause)));

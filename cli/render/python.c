@@ -2,6 +2,8 @@
 
 #include "cli/cli.h"
 #include "cli/render/json.h"
+#include "verdict/analysis/operation.h"
+#include "verdict/analysis/python_notes.h"
 
 json_t *json_frame(const struct python_frame *frame)
 {
@@ -26,4 +28,30 @@ void json_add_python(json_t *call, const struct log *log, uint32_t id)
     json_object_set_new(call, "python", json_frames(log_python_stack(log, id)));
     json_object_set_new(call, "source", json_frame(source_of_id(log, id)));
     json_object_set_new(call, "backward", json_boolean(source_is_backward(log, id)));
+}
+
+static json_t *json_unless_empty(const char *text)
+{
+    return json_text(text[0] ? text : NULL);
+}
+
+json_t *json_operation(const struct incident *incident)
+{
+    return json_unless_empty(operation_of(&incident->facts).name);
+}
+
+json_t *json_python_version(const struct log *log)
+{
+    return json_unless_empty(python_version(log).string);
+}
+
+json_t *json_frameworks(const struct incident *incident)
+{
+    json_t *array = must(json_array());
+    const char *name;
+    for (int i = 0; (name = fact_text_at(&incident->facts, FACT_FRAMEWORK, i)); i++) {
+        const char *version = fact_text_at(&incident->facts, FACT_FRAMEWORK_VERSION, i);
+        json_array_append_new(array, json_pack("{s:o, s:o}", "name", json_text(name), "version", json_text(version)));
+    }
+    return array;
 }

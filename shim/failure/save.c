@@ -1,6 +1,5 @@
 #include "shim/failure/save.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,43 +10,13 @@
 #include "shim/bind/libraries.h"
 #include "shim/failure/left_over.h"
 #include "shim/failure/observations.h"
+#include "shim/frameworks/loaded.h"
 #include "shim/frameworks/python.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
 #include "shim/host/io.h"
 #include "shim/recorder/snapshot.h"
 #include "shim/thread.h"
-
-static const struct {
-    const char *path_part, *name;
-} frameworks[] = {
-    {"libtensorflow", "tensorflow"},
-    {"_pywrap_tensorflow", "tensorflow"},
-    {"libtorch", "pytorch"},
-    {"/jaxlib/", "jax"},
-    {"/paddle/", "paddle"},
-    {"libpaddle", "paddle"},
-    {"/cupy", "cupy"},
-    {"onnxruntime", "onnxruntime"},
-    {"libggml", "llama.cpp"},
-    {"darknet", "darknet"},
-};
-
-static void add_frameworks(const struct objects *objects, void *facts)
-{
-    const char *added = NULL;
-    int count = 0;
-    for (size_t i = 0; i < COUNT_OF(frameworks); i++) {
-        bool found = false;
-        for (size_t j = 0; j < objects->count && !found; j++)
-            found =
-                strstr(j ? objects->items[j].path : program_invocation_short_name, frameworks[i].path_part);
-        if (found && (!added || strcmp(added, frameworks[i].name) != 0)) {
-            added = frameworks[i].name;
-            fact_add_text_at(facts, FACT_FRAMEWORK, count++, added);
-        }
-    }
-}
 
 static void add_call(struct text *facts, const struct failure *failure)
 {
@@ -180,7 +149,7 @@ static void add_process(struct text *facts, const struct process *process)
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (visible && strlen(visible) < SPEC_SIZE / 4)
         fact_add_text(facts, FACT_VISIBLE_DEVICES, visible);
-    objects_visit(add_frameworks, facts);
+    frameworks_add_facts(facts);
 }
 
 bool save_incident(struct process *process, const struct failure *failure, struct saved *saved)

@@ -1,6 +1,7 @@
 #include "verdict/analysis/python_notes.h"
 
 #include "record/log/python_stacks.h"
+#include "record/vendor/frameworks.h"
 
 static struct version_text text_of(uint32_t version)
 {
@@ -14,6 +15,23 @@ static struct version_text text_of(uint32_t version)
 struct version_text python_version(const struct log *log)
 {
     return text_of(log_python_summary(log).version);
+}
+
+static void add_version(struct text *list, const char *title, const char *version)
+{
+    if (version && version[0])
+        text_printf(list, "%s%s %s", list->length ? ", " : "", title, version);
+}
+
+void python_add_versions(struct text *list, const struct incident *incident)
+{
+    const char *name;
+    for (int i = 0; (name = fact_text_at(&incident->facts, FACT_FRAMEWORK, i)); i++) {
+        const struct framework *framework = framework_find(name);
+        if (framework)
+            add_version(list, framework->title, fact_text_at(&incident->facts, FACT_FRAMEWORK_VERSION, i));
+    }
+    add_version(list, "Python", python_version(&incident->log).string);
 }
 
 /* Null if there is nothing wrong with it. */
