@@ -1,4 +1,5 @@
 #include "verdict/fate.h"
+#include "verdict/analysis/holdings.h"
 
 /* An error handler may run a few kernels on the way out, for a barrier or a metric. It may also copy any
  * number of tensors into a checkpoint, so copies do not show that a job went on. */
@@ -108,6 +109,10 @@ static const char *describe_recovery(const struct incident *incident)
         return "the thread then bound a context";
     if (entry->flags & INCIDENT_PROBE)
         return "jobs expect this call to fail at times, and this one went on";
+    if (pool_request(incident) >= 0)
+        return "PyTorch gave up on that request, but its error was caught and the job went on";
+    if (entry->flags & INCIDENT_REDONE && incident->log.blocks.pool_count && call_came_from_pool(incident))
+        return "PyTorch got past it by emptying its cache";
     if (entry->flags & INCIDENT_REDONE && call_class(&incident->call) == CLASS_ALLOCATE)
         return "a later allocation succeeded";
     if (entry->flags & INCIDENT_OTHER_ALGORITHM_WORKED)

@@ -35,7 +35,7 @@ static void find_preceding(const struct triage *triage)
     struct verdict *verdict = triage->verdict;
     for (size_t i = 0; i < triage->log->journal_count; i++) {
         const struct logged_call *error = &triage->log->journal[i];
-        if (error->record.tick >= triage->call->record.tick)
+        if (error->record.tick >= triage->call->record.tick || is_attempt_for_request(triage->incident, error))
             continue;
         if (error->is_probe) {
             verdict->had_failed_probes = true;
@@ -94,6 +94,7 @@ void adopt_reasons(const struct triage *triage, const struct verdict *other)
     add_notes(&verdict->evidence, &other->evidence);
     add_notes(&verdict->advice, &other->advice);
     verdict->progress = other->progress;
+    verdict->memory = other->memory;
     memcpy(verdict->suspects, other->suspects, sizeof verdict->suspects);
     verdict->suspect_count = other->suspect_count;
 }

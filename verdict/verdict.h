@@ -4,6 +4,7 @@
 #define VERDICT_VERDICT_H
 
 #include "record/log/incident.h"
+#include "verdict/analysis/holdings.h"
 #include "verdict/analysis/progress.h"
 #include "verdict/fate.h"
 
@@ -49,6 +50,7 @@ struct verdict {
     char next_command[NOTE_SIZE]; /* to put before the job's own; may be empty */
     /* These point into the incident. */
     struct progress progress;
+    struct holdings memory; /* only for a shortage */
     const struct logged_call *suspects[SUSPECTS_MAX]; /* most suspect first */
     size_t suspect_count;
     const struct logged_call *preceding[PRECEDING_MAX]; /* oldest first */

@@ -10,6 +10,7 @@
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
 #include "record/log/launch_sizes.h"
+#include "cli/render/holders.h"
 
 #define SET(object, key, value) json_object_set_new(object, key, must(value))
 
@@ -201,6 +202,7 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "streams", json_streams(&incident->log, &verdict->progress));
     SET(json, "operation", json_operation(incident));
     SET(json, "frameworks", json_frameworks(incident));
+    SET(json, "memory", json_holdings(&verdict->memory));
     SET(json, "host_stack", json_host_stack(&incident->facts));
     SET(json, "reference", json_reference(&incident->facts));
     SET(json, "class", json_text(cause_class(verdict->cause)));

@@ -13,9 +13,11 @@
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "probes/replay/plan.h"
+#include "cli/render/holders.h"
 
 #define SUSPECTS_SHOWN 3
 #define ERRORS_SHOWN 3
+#define HOLDERS_SHOWN 3
 #define SHORT_ADVICE 3
 
 struct screen {
@@ -66,7 +68,8 @@ static void put_call(const struct screen *screen)
     const char *label = "call";
     put_status(screen, &label);
     put_shape(screen, &label);
-    if (incident->state.count > 1 && call_returned(&incident->call))
+    bool counts_retries = pool_request(incident) >= 0;
+    if (incident->state.count > 1 && call_returned(&incident->call) && !counts_retries)
         screen_row(screen->out, &label, "%" PRIu64 " later failure%s repeated it or followed from it",
                    incident->state.count - 1, plural(incident->state.count - 1, "s"));
     const char *fate = fate_describe(screen->verdict->fate, incident);
@@ -200,6 +203,7 @@ static void put_whole(const struct screen *screen)
     const struct verdict *verdict = screen->verdict;
     bool is_full = screen->form == SCREEN_FULL;
     put_headline(screen, verdict_headline(verdict));
+    screen_holders(screen->out, &verdict->memory, is_full ? 2 * HOLDERS_SHOWN : HOLDERS_SHOWN);
     put_suspects(screen, SUSPECTS_SHOWN);
     put_evidence(screen, "because", NOTES_MAX);
     put_call(screen);
@@ -236,6 +240,7 @@ static void put_recap(const struct screen *screen)
     screen_line(screen->out, "cause", "%s [%s, %s]", verdict_headline(verdict), cause_name(verdict->cause),
                 confidence_name(verdict->confidence));
     put_evidence(screen, "", 1);
+    screen_holders(screen->out, &verdict->memory, 1);
     if (verdict->suspect_count)
         put_other_call(screen->out, &(const char *){"suspect"}, verdict->suspects[0]);
     else

@@ -378,7 +378,7 @@ void failure_of_search(const struct event *event)
     guard_end(&guard);
 }
 
-void failure_of_pool(const struct event *event, const struct refused_allocation *attempt, const char *facts)
+void failure_of_pool(const struct event *event, const struct record *attempt, uint64_t request, const char *facts)
 {
     shape_describe(event);
     ring_anchor(this_thread.file);
@@ -387,9 +387,10 @@ void failure_of_pool(const struct event *event, const struct refused_allocation 
         .call = &this_thread.slot->call,
         .line = this_thread.slot->line,
         .status = status_of_driver(CODE_OUT_OF_MEMORY),
-        .record = attempt->record,
+        .record = *attempt,
         .seq = process_calls(this_thread.process),
         .pool_facts = facts,
+        .pool_request = request,
         .deadline = clock_now() + settings.timeout,
     };
     /* PyTorch has cleared the attempt's error. */

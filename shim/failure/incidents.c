@@ -1,6 +1,7 @@
 #include "shim/failure/incidents.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "record/clock.h"
 #include "shim/failure/autotuning.h"
@@ -165,7 +166,7 @@ static void occupy(struct process *process, struct incident_entry *entry, struct
     __atomic_store_n(&entry->flags, candidate->entry.flags, __ATOMIC_RELAXED);
     struct incident_origin *origin = entry_origin(process, entry);
     origin->kind = candidate->kind;
-    origin->bytes = failure->record.operands[OPERAND_B];
+    origin->bytes = MAX(failure->record.operands[OPERAND_B], failure->pool_request);
     origin->thread = failure->record.thread;
     origin->device = failure->record.device;
     observations_begin(process, entry);

@@ -23,6 +23,7 @@ struct failure {
     uint64_t key;
     /* PyTorch's allocator has given up on a request: facts about that. See failure_of_pool. */
     const char *pool_facts;
+    uint64_t pool_request; /* CUDA may have refused only the last page of it */
     bool is_unbound; /* the loader may be at work, so the driver must not be asked: see failure_of_binding */
     bool is_of_unseen_origin;  /* a check returned an error that no call was seen to fail with */
     bool found_nothing;        /* it succeeded: see failure_of_search */

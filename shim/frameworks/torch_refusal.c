@@ -47,7 +47,7 @@ static void save(const struct torch_refusal *refusal, uint64_t request_began)
     frame[refused.site->slots[ROLE_LENGTH]] = refused.record.operands[OPERAND_B];
     frame[FRAME_RETURN_ADDRESS] = refusal->caller;
     const struct event event = {.site = refused.site, .frame = frame, .status = refused.record.status};
-    failure_of_pool(&event, &refused, facts.data);
+    failure_of_pool(&event, &refused.record, (uint64_t)refusal->requested, facts.data);
 }
 
 void torch_note_refusal(struct torch_pool **place, const struct torch_refusal *refusal)

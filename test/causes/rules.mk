@@ -4,7 +4,7 @@ COUNTED := $(BUILD)/counted
 COUNTED_OBJECTS := $(patsubst $(BUILD)/obj/%,$(COUNTED)/obj/%,$(VERDICT_OBJECTS))
 COUNTED_UNIT_TESTS := $(patsubst test/unit/%.c,$(COUNTED)/%,$(shell grep -l 'include "verdict/' test/unit/test_*.c))
 # Only tests that assert a cause belong here. The program that withholds facts is not counted, since it does not.
-VERDICT_TESTS := test/accuracy test/scenarios/test_pinpoint.py test/scenarios/test_blame.py \
+VERDICT_TESTS := test/accuracy test/allocator test/scenarios/test_pinpoint.py test/scenarios/test_blame.py \
 	test/replay/test_incidents.py test/replay/test_doctor.py test/postmortem/test_import.py \
 	test/postmortem/test_leads.py test/hooks/test_modules.py test/hooks/test_refusals.py \
 	test/scenarios/test_no_failed_call.py test/scenarios/test_kernel_pointers.py

@@ -31,19 +31,19 @@ static int64_t total_memory(const struct facts *facts)
     return by_driver >= 0 ? by_driver : known_size(facts, FACT_NVML_TOTAL);
 }
 
-static bool takes_gpu_memory(const struct ledger_entry *block)
+bool ledger_is_live_on(const struct ledger_entry *block, int device)
 {
-    return block->kind != MEMORY_PINNED && block->kind != MEMORY_REGISTERED && block->kind != MEMORY_MANAGED;
+    bool takes_gpu_memory =
+        block->kind != MEMORY_PINNED && block->kind != MEMORY_REGISTERED && block->kind != MEMORY_MANAGED;
+    return takes_gpu_memory && !block->freed_seq && block->device == device;
 }
 
-static int64_t allocated_by_job(const struct triage *triage)
+int64_t ledger_total_on(const struct log *log, int device)
 {
     int64_t sum = 0;
-    for (size_t i = 0; i < triage->log->ledger_count; i++) {
-        const struct ledger_entry *block = &triage->log->ledger[i];
-        if (!block->freed_seq && block->device == triage->call->record.device && takes_gpu_memory(block))
-            sum = saturated_sum(sum, clamp_to_int64(block->size));
-    }
+    for (size_t i = 0; i < log->ledger_count; i++)
+        if (ledger_is_live_on(&log->ledger[i], device))
+            sum = saturated_sum(sum, clamp_to_int64(log->ledger[i].size));
     return sum;
 }
 
@@ -148,7 +148,7 @@ struct memory_picture memory_picture(const struct triage *triage)
     struct memory_picture picture = {
         .free = free_memory(triage->facts),
         .total = total_memory(triage->facts),
-        .allocated = allocated_by_job(triage),
+        .allocated = ledger_total_on(triage->log, triage->call->record.device),
         .others = -1,
     };
     picture.own = picture.allocated;

@@ -10,6 +10,10 @@
 #define ROOM_TO_START (600 * MIB)
 #define ROOM_TO_COMPUTE (256 * MIB)
 
+/* Whether it takes up that GPU's memory now, and the sum of those that do. */
+bool ledger_is_live_on(const struct ledger_entry *block, int device);
+int64_t ledger_total_on(const struct log *log, int device);
+
 /* -1 where it is not known. */
 struct memory_picture {
     int64_t free, total;

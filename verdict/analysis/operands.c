@@ -7,6 +7,7 @@
 #include "verdict/analysis/kernel_pointers.h"
 #include "verdict/analysis/placement.h"
 #include "verdict/analysis/pointer.h"
+#include "verdict/analysis/tensor_operands.h"
 
 static void note_use(struct finding *finding, const struct pointer *pointer)
 {
@@ -26,7 +27,7 @@ static void check_queued_pointer(const struct incident *incident, const struct p
         return;
     struct finding found;
     bool is_bad = check_null(pointer, &found) || check_by_ledger(incident, pointer, &found) ||
-                  check_alignment(pointer, &found);
+                  check_alignment(pointer, &found) || check_against_tensors(&incident->log, pointer, &found);
     if (!is_bad)
         return;
     note_use(&found, pointer);
@@ -160,7 +161,14 @@ static void describe_unmodelled(const struct incident *incident, struct pointer 
     }
 }
 
-void operands_check(const struct incident *incident, struct finding *finding)
+static bool check_failing_against_tensors(const struct incident *incident, const struct pointer *pointer,
+                                          struct finding *finding)
+{
+    return check_against_tensors(&incident->log, pointer, finding);
+}
+
+static void check_each_operand(const struct incident *incident, struct finding *finding,
+                               bool (*check)(const struct incident *, const struct pointer *, struct finding *))
 {
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
         int64_t address = fact_at(&incident->facts, FACT_OPERAND_ADDRESS, operand);
@@ -169,12 +177,22 @@ void operands_check(const struct incident *incident, struct finding *finding)
         struct pointer pointer = pointer_of(&incident->call, &incident->model, operand, (uint64_t)address);
         if (incident->model.kind == CALL_OTHER && operand == OPERAND_A)
             describe_unmodelled(incident, &pointer);
-        if (pointer.extent > 0 && check_failing_pointer(incident, &pointer, finding)) {
+        if (pointer.extent > 0 && check(incident, &pointer, finding)) {
             note_use(finding, &pointer);
             return;
         }
     }
     *finding = (struct finding){0};
+}
+
+void operands_check(const struct incident *incident, struct finding *finding)
+{
+    check_each_operand(incident, finding, check_failing_pointer);
+}
+
+void operands_check_tensors(const struct incident *incident, struct finding *finding)
+{
+    check_each_operand(incident, finding, check_failing_against_tensors);
 }
 
 /* The driver is not asked about the operands of a quiet failure, so there the ledger answers. */

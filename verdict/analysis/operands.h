@@ -23,6 +23,9 @@ void operands_check_queued(const struct incident *incident, const struct logged_
 /* For the failing call. */
 void operands_check(const struct incident *incident, struct finding *finding);
 
+/* For the failing call, against PyTorch's tensors: see tensor_operands.h. */
+void operands_check_tensors(const struct incident *incident, struct finding *finding);
+
 /* Whether every operand that must be on the device is known to be inside an allocation. */
 bool operands_are_in_bounds(const struct incident *incident);
 

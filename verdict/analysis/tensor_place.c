@@ -29,14 +29,24 @@ struct place place_address(const struct log *log, uint64_t address, const struct
     return place;
 }
 
+/* torch.compile also fills its graphs' pool between captures. */
+static bool may_be_in_private_pool(const struct log *log, const struct block_entry *tensor)
+{
+    struct python_stack stack = log_python_stack(log, tensor->allocated_python);
+    for (size_t i = 0; i < stack.count; i++)
+        if (strstr(stack.frames[i].file, "cudagraph_trees.py"))
+            return true;
+    return tensor->flags & BLOCK_MADE_IN_CAPTURE;
+}
+
 const struct block_entry *tensor_freed_since_capture(const struct log *log, uint64_t address,
                                                      const struct logged_call *captured,
                                                      const struct logged_call *launch)
 {
     const struct block_entry *tensor = find_tensor(&log->blocks, address, captured->record.tick);
-    if (!tensor || tensor->flags & BLOCK_MADE_IN_CAPTURE || block_was_freed(tensor, captured->record.tick))
+    if (!tensor || block_was_freed(tensor, captured->record.tick) || !block_was_freed(tensor, launch->record.tick))
         return NULL;
-    return block_was_freed(tensor, launch->record.tick) ? tensor : NULL;
+    return may_be_in_private_pool(log, tensor) ? NULL : tensor;
 }
 
 struct line_text line_text(const struct python_frame *frame)

@@ -116,6 +116,19 @@ bool rule_bad_operand(const struct triage *triage)
     return blame_operand(triage, &finding, BLAME_CULPRIT);
 }
 
+/* The same inside PyTorch's pool, where a library cannot notice it. So this comes after the other reasons. */
+bool rule_bad_tensor(const struct triage *triage)
+{
+    if (is_refusal(triage) || triage->status.meaning == MEANING_NO_MEMORY)
+        return false;
+    struct finding finding;
+    operands_check_tensors(triage->incident, &finding);
+    if (finding.cause == CAUSE_UNKNOWN)
+        return false;
+    BECAUSE(triage, finding.id, "%s", finding.text);
+    return blame_operand(triage, &finding, BLAME_CULPRIT);
+}
+
 static bool blame_null_descriptor(const struct triage *triage)
 {
     if (!is_refusal(triage) || strcmp(triage->model->unmodelled, "null-descriptor") != 0)

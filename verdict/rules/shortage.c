@@ -1,12 +1,14 @@
 /* The GPU's memory ran out, under the job's own allocation or inside a library. */
-#include "verdict/analysis/memory.h"
+#include <sys/param.h>
+
+#include "verdict/rules/pools.h"
 
 #define NEXT_TO_NOTHING (64 * MIB)
 #define HOLDERS_NAMED 3
 
 static void cite_free(const struct triage *triage, const struct memory_picture *picture)
 {
-    if (triage->class == CLASS_ALLOCATE && triage->model->bytes > picture->total)
+    if (triage->class == CLASS_ALLOCATE && triage->verdict->memory.requested > picture->total)
         BECAUSE(triage, "free-memory", "that is more than the whole GPU has, which is %s",
                 size_text(picture->total).string);
     else
@@ -68,6 +70,7 @@ static void cite_own(const struct triage *triage, const struct memory_picture *p
     else if (picture->allocated)
         BECAUSE(triage, "own-memory", "this job's own allocations hold %s",
                 size_text(picture->allocated).string);
+    explain_own_memory(triage, picture);
 }
 
 static bool blame_others(const struct triage *triage, const struct memory_picture *picture,
@@ -100,24 +103,39 @@ static enum confidence would_not_fit_alone(const struct memory_picture *picture,
     return POSSIBLE;
 }
 
-static bool blame_gpu_allocation(const struct triage *triage, int64_t wanted)
+/* A desktop's small share is not worth blaming. */
+static bool others_took_the_room(const struct memory_picture *picture, int64_t wanted)
 {
-    struct memory_picture picture = memory_picture(triage);
-    if (picture.free < 0 || picture.total <= 0)
-        return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, POSSIBLE);
-    if (should_have_fitted(triage, &picture, wanted)) {
-        BECAUSE(triage, "free-memory",
-                "%s was free just afterwards, so it may be in pieces, or may have been taken for a moment",
-                size_text(picture.free).string);
+    return picture->others >= picture->total / 10 && wanted - picture->free <= picture->others;
+}
+
+/* `wanted` is what CUDA had to find, which for a pool may be more than the job asked for. */
+static bool blame_gpu_allocation(const struct triage *triage, const struct memory_picture *picture,
+                                 int64_t wanted)
+{
+    bool is_known = picture->free >= 0 && picture->total > 0;
+    bool had_room = is_known && should_have_fitted(triage, picture, wanted);
+    if (is_known && !had_room && others_took_the_room(picture, wanted)) {
+        cite_free(triage, picture);
+        return blame_others(triage, picture, LIKELY);
+    }
+    if (blame_fragments(triage))
+        return true;
+    if (had_room && call_is_pool_refusal(triage->call))
+        return blame_pool_limit(triage, picture);
+    if (!is_known) {
+        explain_own_memory(triage, picture);
         return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, POSSIBLE);
     }
-    cite_free(triage, &picture);
-    /* A desktop's small share is not worth blaming. */
-    bool others_hold_much = picture.others >= picture.total / 10;
-    if (others_hold_much && wanted - picture.free <= picture.others)
-        return blame_others(triage, &picture, LIKELY);
-    cite_own(triage, &picture);
-    return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, would_not_fit_alone(&picture, wanted));
+    if (had_room) {
+        BECAUSE(triage, "free-memory",
+                "%s was free just afterwards, so it may be in pieces, or may have been taken for a moment",
+                size_text(picture->free).string);
+        return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, POSSIBLE);
+    }
+    cite_free(triage, picture);
+    cite_own(triage, picture);
+    return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, would_not_fit_alone(picture, wanted));
 }
 
 bool blame_allocation(const struct triage *triage, const struct logged_call *allocation, int64_t wanted)
@@ -134,9 +152,13 @@ bool blame_allocation(const struct triage *triage, const struct logged_call *all
                 size_text(wanted).string);
         return conclude(triage, CAUSE_OUT_OF_MEMORY, BLAME_CULPRIT, LIKELY);
     }
+    struct memory_picture picture = memory_picture(triage);
+    int64_t tensor_size = pool_request(triage->incident);
+    find_holdings(triage, &picture, tensor_size >= 0 ? tensor_size : wanted);
     if (allocation == triage->call)
-        BECAUSE(triage, "allocation-size", "the job asked for %s", size_text(wanted).string);
-    return blame_gpu_allocation(triage, wanted);
+        cite_request(triage);
+    /* An expandable segment grows by pages, and CUDA refused only the last of those. */
+    return blame_gpu_allocation(triage, &picture, MAX(wanted, tensor_size));
 }
 
 /* cudaMalloc or one of its relatives says that it is out of memory. The question is who has the memory. */
@@ -155,6 +177,7 @@ static bool is_out_of_memory(struct status status)
 static bool blame_largest_holder(const struct triage *triage, const struct memory_picture *picture,
                                  enum confidence most)
 {
+    find_holdings(triage, picture, -1);
     cite_free(triage, picture);
     if (picture->others > picture->own)
         return blame_others(triage, picture, most);

@@ -12,6 +12,16 @@ static bool uses(const struct facts *facts, const char *framework)
     return false;
 }
 
+/* Of several frameworks that are loaded, advice on memory is for the one that holds it. */
+static bool fits(const struct verdict *verdict, const struct facts *facts, const char *framework)
+{
+    enum pytorch_share share = verdict->memory.pytorch;
+    bool is_pytorch = strcmp(framework, "pytorch") == 0;
+    if (share != PYTORCH_SHARE_UNKNOWN && is_pytorch != (share == PYTORCH_HOLDS_MOST))
+        return false;
+    return uses(facts, framework);
+}
+
 /* Where the evidence says more than the cause does, this replaces the cause's advice. */
 static const struct {
     const char *evidence, *id, *text;
@@ -72,7 +82,7 @@ static void advise(struct verdict *verdict, const struct facts *facts, bool pinp
     for (const struct advice *advice = cause_text(verdict->cause)->advice; advice->id; advice++) {
         if (pinpointing_follows && pinpointing_replaces(verdict->cause, advice->id))
             continue;
-        if (!advice->framework || uses(facts, advice->framework))
+        if (!advice->framework || fits(verdict, facts, advice->framework))
             note_add(&verdict->advice, advice->id, "%s", advice->text);
     }
 }
