@@ -178,7 +178,7 @@ def test_a_forked_child_leaves_its_parent_alone(site):
     assert by_line(site.incidents()[0]) == [(line("before the fork"), 300 * MIB, 1)]
 
 
-FAILURES = ["--fail cublasSgemm_v2:EXECUTION_FAILED", "--fault cublasSgemm_v2:ILLEGAL_ADDRESS"]
+FAILURES = ["--fail cublasSgemm_v2:EXECUTION_FAILED", "--fail cudaDeviceSynchronize:ILLEGAL_ADDRESS"]
 
 
 @pytest.mark.parametrize("flags", FAILURES)
