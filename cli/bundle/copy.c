@@ -370,12 +370,21 @@ static bool has_fixed_words(enum fact fact)
     return false;
 }
 
+/* It must stay equal to the name in the log. */
+static void add_kernel(const struct aliases *aliases, struct text *text, const char *name)
+{
+    text_add(text, name);
+    alias_mask_kernel(aliases, text->data, text->length);
+}
+
 static void add_fact(struct aliases *aliases, struct text *lines, struct fact_line *line)
 {
     char buffer[16384];
     struct text value = TEXT_OVER(buffer);
     if (line->fact == FACT_CALL)
         add_shape(aliases, &value, line->value);
+    else if (line->fact == FACT_DUMP_KERNEL || line->fact == FACT_DUMP_FUNCTION)
+        add_kernel(aliases, &value, line->value);
     else if (line->fact == FACT_FRAME_MODULE)
         alias_add_path(aliases, &value, line->value);
     else if (has_fixed_words(line->fact) && !strchr(line->value, '/'))

@@ -13,6 +13,7 @@
 #include "cli/bundle/parameters.h"
 #include "cli/cli.h"
 #include "cli/render/screen.h"
+#include "cli/report/core_dumps.h"
 #include "record/clock.h"
 
 #define README                                                                                          \
@@ -158,6 +159,22 @@ static bool copy_ending(const struct copying *copying)
     return good;
 }
 
+/* The dump itself holds the job's code and registers, and stays behind. */
+static bool copy_dump_facts(const struct copying *process, const struct log *log)
+{
+    char *facts = core_dump_facts(log);
+    if (!facts)
+        return true;
+    struct copying copying = *process;
+    copying.from = log->folder;
+    bool good = copy_facts(&copying, DUMP_FILE, false);
+    struct incident *original = good ? core_dump_incident(log, facts, copying.error) : NULL;
+    parameters_summarise(&copying, DUMP_FILE, original);
+    incident_free(original);
+    free(facts);
+    return good;
+}
+
 static void stage_process(struct staging *staging, struct sources *sources, struct aliases *aliases,
                           const struct source *source, const struct log *log)
 {
@@ -167,7 +184,7 @@ static void stage_process(struct staging *staging, struct sources *sources, stru
     bool good = make_folder(to, &error) &&
                 (source->is_incident ? copy_incident(staging, &copying) &&
                                            describe(staging, incident_open_alone(to, &error), &error)
-                                     : copy_log(&copying, log, source) && copy_ending(&copying));
+                                     : copy_log(&copying, log, source) && copy_ending(&copying) && copy_dump_facts(&copying, log));
     if (!good)
         note_trouble(sources, &error);
     else if (!source->is_incident)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
+#include "cli/render/core_dump.h"
 #include "cli/render/checks.h"
 #include "cli/render/python.h"
 #include "cli/render/safe.h"
@@ -212,6 +213,7 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "summary", json_text(verdict_headline(verdict)));
     SET(json, "evidence", json_notes(&verdict->evidence));
     SET(json, "vendor_messages", json_vendor_messages(incident));
+    SET(json, "core_dump", json_core_dump(&incident->facts));
     SET(json, "ruled_out", json_notes(&verdict->ruled_out));
     SET(json, "advice", json_notes(&verdict->advice));
     return json;

@@ -7,6 +7,7 @@
 #include "cli/bundle/archive.h"
 #include "cli/cli.h"
 #include "cli/render/circumstances.h"
+#include "cli/render/core_dump.h"
 #include "cli/render/describe.h"
 #include "cli/render/reference_row.h"
 #include "cli/render/safe.h"
@@ -205,6 +206,7 @@ static void put_whole(const struct screen *screen)
     put_headline(screen, verdict_headline(verdict));
     screen_holders(screen->out, &verdict->memory, is_full ? 2 * HOLDERS_SHOWN : HOLDERS_SHOWN);
     put_suspects(screen, SUSPECTS_SHOWN);
+    screen_core_dump(screen->out, &incident->facts);
     put_evidence(screen, "because", NOTES_MAX);
     put_call(screen);
     screen_host_stack(screen->out, &incident->facts);
@@ -241,6 +243,7 @@ static void put_recap(const struct screen *screen)
                 confidence_name(verdict->confidence));
     put_evidence(screen, "", 1);
     screen_holders(screen->out, &verdict->memory, 1);
+    screen_core_dump(screen->out, &screen->incident->facts);
     if (verdict->suspect_count)
         put_other_call(screen->out, &(const char *){"suspect"}, verdict->suspects[0]);
     else

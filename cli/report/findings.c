@@ -8,6 +8,7 @@
 #include "cli/render/last_calls.h"
 #include "cli/render/screen.h"
 #include "cli/report/arrange.h"
+#include "cli/report/core_dumps.h"
 #include "cli/report/retries.h"
 #include "cli/report/unfinished.h"
 #include "probes/machine/symbols.h"
@@ -62,6 +63,7 @@ struct reader {
     const char *process_id;
     struct text error;
     size_t unsaved;
+    char *dump_facts; /* null unless it dumped core */
 };
 
 /* Takes over the incident. For null, it complains of the reader's error, if there is one. */
@@ -106,6 +108,7 @@ static void add_listed(struct reader *reader, const struct incident_entry *entry
         incident = incident_open(reader->log, entry, &reader->error);
     if (!incident && !reader->error.length)
         reader->unsaved++;
+    core_dump_add_to(incident, reader->dump_facts);
     add_incident(reader, incident);
 }
 
@@ -128,13 +131,15 @@ static void add_incidents(struct reader *reader)
         add_incident(reader, incident_open_alone(source->folder, &reader->error));
         return;
     }
+    reader->dump_facts = core_dump_facts(log);
     for (size_t i = 0; i < log->incident_count; i++)
         if (source_includes(source, log->incidents[i].number))
             add_listed(reader, &log->incidents[i]);
     for (size_t i = 0; i < source->incident_count; i++)
         add_if_unlisted(reader, source->incidents[i]);
     if (!source->incident_count)
-        add_incident(reader, unfinished_find(log, &reader->error));
+        add_incident(reader, core_dump_incident(log, reader->dump_facts, &reader->error) ?: unfinished_find(log, &reader->error));
+    free(reader->dump_facts);
 }
 
 static bool has_library(const struct findings *findings, const struct library_entry *library)
@@ -192,7 +197,7 @@ static void add_process(struct findings *findings, struct sources *sources, cons
     if (!findings->job || strcmp(findings->job, log.header.identity.job) == 0) {
         char *id = process_id(&log);
         char buffer[ERROR_SIZE];
-        struct reader reader = {findings, sources, source, &log, id, TEXT_OVER(buffer), 0};
+        struct reader reader = {findings, sources, source, &log, id, TEXT_OVER(buffer), 0, NULL};
         add_incidents(&reader);
         add_summary(&reader);
         free(id);

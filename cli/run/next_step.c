@@ -11,9 +11,14 @@
 #include "cli/cli.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
+#include "cli/report/core_dumps.h"
 #include "cli/report/sources.h"
 
 #define DUMPS_SHOWN 4
+/* A whole dump is as large as the GPU's memory in use, and can take many minutes. With its constant banks, a
+ * dump of many failed assertions is reported to fail. */
+#define DUMP_FLAGS \
+    "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory"
 
 static bool make_folders(char *path)
 {
@@ -45,12 +50,12 @@ char *coredump_enable(uint64_t run)
     } else if (!make_folders(folder)) {
         complain("--coredump cannot write to %s: %s", folder, strerror(errno));
     } else {
-        prefix = format_text("%s/core-%08" PRIx32 "-", folder, (uint32_t)run);
+        prefix = format_text("%s/" RUN_DUMP_PREFIX "%08" PRIx32 "-", folder, (uint32_t)run);
         file = format_text("%s%%h-%%p.nvcudmp", prefix);
         setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1", 1);
         setenv("CUDA_COREDUMP_FILE", file, 1);
-        /* A whole dump is as large as the GPU's memory in use, and can take many minutes. */
-        setenv("CUDA_COREDUMP_GENERATION_FLAGS", "skip_global_memory,skip_nonrelocated_elf_images", 0);
+        setenv("CUDA_COREDUMP_GENERATION_FLAGS", DUMP_FLAGS, 0);
+        setenv("CUDA_COREDUMP_SHOW_PROGRESS", "1", 0);
         pattern = pattern_for(prefix);
     }
     free(file);

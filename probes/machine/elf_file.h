@@ -1,4 +1,4 @@
-/* Questions about a program or a library on disk, answered by elfutils' libelf. libdw is left out on
+/* Questions about a program or a library on disk, answered by elfutils' libelf. libdwfl is left out on
  * purpose: it may fetch debug information from the network. */
 #ifndef PROBES_MACHINE_ELF_FILE_H
 #define PROBES_MACHINE_ELF_FILE_H

@@ -42,6 +42,25 @@ static void add_kernel_module(struct text *facts)
     fclose(file);
 }
 
+/* "... faulted @ 0x7fd7_90743000. Fault is of type FAULT_PDE ACCESS_TYPE_VIRT_READ". A process's name comes
+ * earlier in the line, and may be anything. */
+static void read_page(const char *text, struct xid_line *xid)
+{
+    static const char opening[] = " faulted @ 0x";
+    const char *found = NULL;
+    for (const char *at = text; (at = strstr(at, opening)); at++)
+        found = at;
+    if (!found)
+        return;
+    char *end;
+    uint64_t page = strtoull(found + strlen(opening), &end, 16);
+    if (*end == '_')
+        page = page << 32 | strtoull(end + 1, &end, 16);
+    xid->has_page = page <= INT64_MAX && text_starts_with(end, ". Fault is of type");
+    xid->page = (int64_t)page;
+    xid->was_written = strstr(end, "_WRITE") || strstr(end, "_ATOMIC");
+}
+
 /* "4,1203,8812345678,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=..."; old drivers leave out "PCI:", and under MIG
  * the address is followed by " GPU-I:05". */
 bool xid_parse(const char *record, struct xid_line *xid)
@@ -65,7 +84,21 @@ bool xid_parse(const char *record, struct xid_line *xid)
     const char *pid = strstr(number, " pid=");
     if (pid)
         xid->pid = (int)strtol(pid + strlen(" pid="), NULL, 10);
+    read_page(number, xid);
     return xid->number > 0;
+}
+
+void xid_add_facts(struct text *facts, int index, const struct xid_line *line, int64_t seconds_now)
+{
+    fact_add_at(facts, FACT_XID, index, line->number);
+    fact_add_text_at(facts, FACT_XID_PCI, index, line->pci);
+    fact_add_at(facts, FACT_XID_PID, index, line->pid);
+    fact_add_at(facts, FACT_XID_SLICE, index, line->names_slice);
+    fact_add_at(facts, FACT_XID_AGE, index, seconds_now - line->microseconds / 1000000);
+    if (line->has_page) {
+        fact_add_at(facts, FACT_XID_PAGE, index, line->page);
+        fact_add_at(facts, FACT_XID_WRITE, index, line->was_written);
+    }
 }
 
 /* Most machines let only root read the kernel's log. */
@@ -87,14 +120,8 @@ static void add_xids(struct text *facts)
             latest[count++ % XIDS_KEPT] = xid;
     }
     close(log);
-    for (int i = 0; i < count && i < XIDS_KEPT; i++) {
-        const struct xid_line *line = &latest[(count - 1 - i) % XIDS_KEPT];
-        fact_add_at(facts, FACT_XID, i, line->number);
-        fact_add_text_at(facts, FACT_XID_PCI, i, line->pci);
-        fact_add_at(facts, FACT_XID_PID, i, line->pid);
-        fact_add_at(facts, FACT_XID_SLICE, i, line->names_slice);
-        fact_add_at(facts, FACT_XID_AGE, i, clock_now() / SECOND - line->microseconds / 1000000);
-    }
+    for (int i = 0; i < count && i < XIDS_KEPT; i++)
+        xid_add_facts(facts, i, &latest[(count - 1 - i) % XIDS_KEPT], clock_now() / SECOND);
 }
 
 void kernel_driver_probe(struct text *facts)

@@ -21,6 +21,8 @@
 #define FACTS_FILE "facts"
 /* In a process's folder: facts about its hangs and its death, which only `run` could see. */
 #define ENDING_FILE "ending"
+/* In a process's folder, if CUDA's core dumps were on: facts about its dump. */
+#define DUMP_FILE "dump"
 #define REPORT_FILE "incident.txt"
 /* In a process's folder while its live files are in one of the `live_places`. */
 #define ELSEWHERE_FILE "elsewhere"

@@ -235,7 +235,7 @@ static void add_known_gpu(struct incident *incident)
     facts_parse(&incident->facts, buffer);
 }
 
-struct incident *incident_of_unreturned_call(const char *process_folder, struct text *error)
+static struct incident *open_at_end(const char *process_folder, bool any_call_will_do, struct text *error)
 {
     struct incident *incident = begin(process_folder, error);
     for (size_t i = incident ? incident->log.call_count : 0; i-- > 0;) {
@@ -245,6 +245,10 @@ struct incident *incident_of_unreturned_call(const char *process_folder, struct 
         incident->state.count++;
         if (!incident->call.shape || incident->log.live)
             incident->call = *call;
+    }
+    if (incident && !incident->call.shape && any_call_will_do && incident->log.call_count) {
+        incident->call = incident->log.calls[incident->log.call_count - 1];
+        incident->state.count = 1;
     }
     if (!incident || !incident->call.shape) {
         free_one(incident);
@@ -261,4 +265,14 @@ struct incident *incident_of_unreturned_call(const char *process_folder, struct 
         facts_parse(&incident->facts, ending);
     free(ending);
     return incident;
+}
+
+struct incident *incident_of_unreturned_call(const char *process_folder, struct text *error)
+{
+    return open_at_end(process_folder, false, error);
+}
+
+struct incident *incident_of_last_call(const char *process_folder, struct text *error)
+{
+    return open_at_end(process_folder, true, error);
 }

@@ -53,6 +53,8 @@ struct incident *incident_open_alone(const char *folder, struct text *error);
 /* A call that is still under way in a log, as an incident: the latest in a dead process, and the oldest in a
  * live one. Null, with no error, if there is none. */
 struct incident *incident_of_unreturned_call(const char *process_folder, struct text *error);
+/* The same, or if no call is under way, the last that was made. */
+struct incident *incident_of_last_call(const char *process_folder, struct text *error);
 
 /* A live process lists an incident a moment before it saves it, and a full disk may prevent that. */
 bool incident_is_saved(const struct log *process, const struct incident_entry *entry);

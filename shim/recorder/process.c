@@ -8,6 +8,7 @@
 #include "record/clock.h"
 #include "record/text.h"
 #include "shim/bind/libraries.h"
+#include "shim/evidence/dump_pattern.h"
 #include "shim/evidence/stderr_range.h"
 #include "shim/failure/exit.h"
 #include "shim/hooks/context.h"
@@ -89,6 +90,7 @@ static struct process *create(void)
     prune_beside(process->folder, header.identity.host);
     exit_watch();
     stderr_range_begin();
+    dump_pattern_save(process->folder);
     return process;
 }
 

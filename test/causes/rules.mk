@@ -7,7 +7,8 @@ COUNTED_UNIT_TESTS := $(patsubst test/unit/%.c,$(COUNTED)/%,$(shell grep -l 'inc
 VERDICT_TESTS := test/accuracy test/allocator test/scenarios/test_pinpoint.py test/scenarios/test_blame.py \
 	test/replay/test_incidents.py test/replay/test_doctor.py test/postmortem/test_import.py \
 	test/postmortem/test_leads.py test/hooks/test_modules.py test/hooks/test_refusals.py \
-	test/scenarios/test_no_failed_call.py test/scenarios/test_kernel_pointers.py
+	test/scenarios/test_no_failed_call.py test/scenarios/test_kernel_pointers.py \
+	test/scenarios/test_core_dumps.py
 
 $(COUNTED)/obj/%.o: %.c
 	@mkdir -p $(@D)

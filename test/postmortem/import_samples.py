@@ -363,12 +363,23 @@ SANITIZER = """========= Invalid __global__ read of size 8 bytes
 =========     {}
 """
 
+DUMP = """[06:43:15.209195] coredump: Detected an exception of type CUDBG_EXCEPTION_{}
+[06:43:15.209202] coredump:   - Device: 0
+[06:43:15.209210] coredump:   - PC 0x7462c3bac310
+{}
+[06:43:15.806153] coredump: Writing ELF file to /tmp/dump.17
+"""
+FRAME = "[06:43:15.209486] coredump:   #{}\t0x7462c3bac620\t{}\n"
+
 # The text, the first lead, and what its reason must say.
 MESSAGES = [
     ("k.cu:4: void look_up(int *): block: [0,1,0], thread: [12,0,0] Assertion `row < rows` failed.", "earlier-assert", "row<rows"),
     ("Loss.cu:2: nll: block: [0,0,0], thread: [1,0,0] Assertion `t >= 0 && t < n_classes` failed.", "earlier-assert", "label"),
     (SANITIZER.format("0x1b0 in void blur<float>(float*, int)", "Address 0x7f10000200 is out of bounds"), "earlier-memory-fault", "kernelblurmake"),
     (SANITIZER.format("ns::blur(float *)+0x1b0 in /src/blur.cu:41", "Address 0x7f10000200 is out of bounds"), "earlier-memory-fault", "ns::blur(blur.cu:41)"),
+    (DUMP.format("WARP_ILLEGAL_ADDRESS (14)", FRAME.format(0, "_Z4blurPfi")), "earlier-memory-fault", "kernelblur"),
+    (DUMP.format("WARP_ASSERT (12)", FRAME.format(0, "__assertfail") + FRAME.format(1, "add_3")), "earlier-assert", "kerneladd_3failed"),
+    (DUMP.format("WARP_HARDWARE_STACK_OVERFLOW (9)", ""), "earlier-kernel-fault", "akerneloverflowed"),
     ("========= Use-after-free on allocation of size 1,024 bytes at 0x7f1000", "freed-buffer", ""),
     ("========= Barrier error detected. Divergent thread(s) in warp", "earlier-kernel-fault", ""),
     ("NVRM: Xid (PCI:0000:af:00): 48, pid=9, An uncorrectable double bit error", "hardware-fault", "Xid48"),

@@ -18,7 +18,7 @@ $(SCENARIO_OBJ)/programs/conv-dlopen.o: test/scenarios/programs/conv.c
 
 $(SCENARIO_KERNELS): test/scenarios/common/kernels.cu test/scenarios/common/kernels.h
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -I. -Xcompiler -fPIC,-Wall,-Werror -c $< -o $@
+	$(NVCC) $(NVCC_FLAGS) -lineinfo -I. -Xcompiler -fPIC,-Wall,-Werror -c $< -o $@
 
 $(SCENARIO_OBJ)/steps/throw.o: test/scenarios/steps/throw.cu test/scenarios/steps/steps.h $(TOOLKIT)/ready
 	@mkdir -p $(@D)

@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
-#include "verdict/analysis/placement.h"
+#include "verdict/analysis/tensor_place.h"
 
 /* The numbers of a graph's first and last captured call. */
 struct capture {
     uint64_t first, last;
+    uint64_t first_tick;
 };
 
 static struct capture capture_of(const struct incident *incident, const struct logged_call *launch)
@@ -17,7 +18,7 @@ static struct capture capture_of(const struct incident *incident, const struct l
         if (captured->executable != launch->record.operands[OPERAND_A])
             continue;
         if (!capture.first)
-            capture.first = captured->call.seq;
+            capture = (struct capture){.first = captured->call.seq, .first_tick = captured->call.record.tick};
         capture.last = captured->call.seq;
     }
     return capture;
@@ -41,8 +42,17 @@ static bool went_between(const struct ledger_entry *block, struct capture captur
            block->freed_seq >= capture.first && ledger_was_freed(block, launch);
 }
 
-static bool describe(const struct log *log, const struct logged_call *launch, struct capture capture,
-                     struct text *text)
+static void add_frees(struct text *text, const struct logged_call *launch, size_t count, const char *largest)
+{
+    text_printf(text, "between the graph's capture and its launch (call %" PRIu64 "), the job freed ", launch->seq);
+    if (count > 1)
+        text_printf(text, "%zu blocks that the graph may use; the largest is %s", count, largest);
+    else
+        text_printf(text, "memory that the graph may use: %s", largest);
+}
+
+static bool describe_blocks(const struct log *log, const struct logged_call *launch, struct capture capture,
+                            struct text *text)
 {
     const struct ledger_entry *largest = NULL;
     size_t count = 0;
@@ -53,16 +63,29 @@ static bool describe(const struct log *log, const struct logged_call *launch, st
         if (!largest || block->size > largest->size)
             largest = block;
     }
-    if (!largest)
-        return false;
-    text_printf(text, "between the graph's capture and its launch (call %" PRIu64 "), the job freed ",
-                launch->seq);
-    if (count > 1)
-        text_printf(text, "%zu blocks that the graph may use; the largest is ", count);
-    else
-        text_add(text, "memory that the graph may use: ");
-    text_add(text, block_text(log, largest, launch->seq).string);
-    return true;
+    if (largest)
+        add_frees(text, launch, count, block_text(log, largest, launch->seq).string);
+    return largest != NULL;
+}
+
+/* The tensors that the capture made stay in the graph's own pool. */
+static bool describe_tensors(const struct log *log, const struct logged_call *launch, struct capture capture,
+                             struct text *text)
+{
+    const struct block_entry *largest = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < log->blocks.count; i++) {
+        const struct block_entry *tensor = &log->blocks.items[i];
+        bool was_there = tensor->allocated_tick < capture.first_tick && !block_was_freed(tensor, capture.first_tick);
+        if (!was_there || tensor->flags & BLOCK_MADE_IN_CAPTURE || !block_was_freed(tensor, launch->record.tick))
+            continue;
+        count++;
+        if (!largest || tensor->size > largest->size)
+            largest = tensor;
+    }
+    if (largest)
+        add_frees(text, launch, count, tensor_text(log, largest, launch).string);
+    return largest != NULL;
 }
 
 bool graph_frees_describe(const struct incident *incident, const struct verdict *verdict, struct text *text)
@@ -74,7 +97,7 @@ bool graph_frees_describe(const struct incident *incident, const struct verdict 
             continue;
         struct capture capture = capture_of(incident, launch);
         if (capture.first && has_suspect(verdict, launch, capture))
-            return describe(log, launch, capture, text);
+            return describe_tensors(log, launch, capture, text) || describe_blocks(log, launch, capture, text);
     }
     return false;
 }

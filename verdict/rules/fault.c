@@ -9,6 +9,8 @@
 /* The call that notices a fault is a bystander, unless --sync waited for the call's own work. */
 static enum blame role_in_fault(const struct triage *triage)
 {
+    if (dump_names_this_call(triage))
+        return BLAME_CULPRIT;
     if (fact_value(triage->facts, FACT_SYNC_STATUS) == FACT_UNKNOWN)
         return BLAME_VICTIM;
     return progress_is_single_call(&triage->verdict->progress) ? BLAME_CULPRIT : BLAME_UNKNOWN;
@@ -143,7 +145,9 @@ static bool blame_address(const struct triage *triage, int code, const struct su
             deny_shortage(triage);
         return true;
     }
-    bool kernel_may_have_run =
+    if (code == CODE_ILLEGAL_ADDRESS && blame_fault_page(triage, role_in_fault(triage)))
+        return true;
+    bool kernel_may_have_run = dump_names_this_call(triage) ||
         suspicion->has_kernel || suspicion->has_unknown_graph || suspicion->lacks_older_work;
     if (!kernel_may_have_run)
         for (size_t i = 0; i < triage->verdict->suspect_count; i++)
@@ -178,16 +182,26 @@ static void cite_missing_calls(const struct triage *triage, const struct suspici
 }
 
 /* The usual headlines say that this call only reported the fault. */
-static void choose_headline(struct verdict *verdict)
+static const struct {
+    enum cause cause;
+    const char *of_culprit, *of_dump;
+} headlines[] = {
+    {CAUSE_EARLIER_MEMORY_FAULT, "this call's work on the GPU used a bad address", "a GPU kernel used a bad address"},
+    {CAUSE_EARLIER_ASSERT, "a check failed in this call's work on the GPU", "a check failed in a GPU kernel"},
+    {CAUSE_EARLIER_KERNEL_FAULT, "this call's work on the GPU crashed", "a GPU kernel crashed"},
+};
+
+static void choose_headline(const struct triage *triage)
 {
-    if (verdict->role != BLAME_CULPRIT)
-        return;
-    if (verdict->cause == CAUSE_EARLIER_MEMORY_FAULT)
-        verdict->headline = "this call's work on the GPU used a bad address";
-    else if (verdict->cause == CAUSE_EARLIER_ASSERT)
-        verdict->headline = "a check failed in this call's work on the GPU";
-    else if (verdict->cause == CAUSE_EARLIER_KERNEL_FAULT)
-        verdict->headline = "this call's work on the GPU crashed";
+    struct verdict *verdict = triage->verdict;
+    for (size_t i = 0; i < COUNT_OF(headlines); i++) {
+        if (verdict->cause != headlines[i].cause)
+            continue;
+        if (code_of_dump(triage) != CODE_NONE)
+            verdict->headline = headlines[i].of_dump;
+        else if (verdict->role == BLAME_CULPRIT)
+            verdict->headline = headlines[i].of_culprit;
+    }
 }
 
 static void explain_assertion(const struct triage *triage)
@@ -204,6 +218,23 @@ static void explain_assertion(const struct triage *triage)
     const struct mistake *mistake = assertion.meaning->mistake;
     triage->verdict->headline = mistake->headline;
     note_add(&triage->verdict->advice, mistake->advice_id, "%s", mistake->advice);
+}
+
+static bool blame_fault(const struct triage *triage, int code, const struct suspicion *suspicion,
+                        enum confidence most)
+{
+    enum cause cause = status_sense(status_of_driver(code))->cause;
+    if (cause == CAUSE_EARLIER_MEMORY_FAULT) {
+        blame_address(triage, code, suspicion, most);
+    } else {
+        cite_stale_memory(triage, suspicion);
+        add_ignored_errors(triage);
+        conclude(triage, cause, role_in_fault(triage), most);
+    }
+    choose_headline(triage);
+    if (code == CODE_ASSERT)
+        explain_assertion(triage);
+    return true;
 }
 
 /* The sticky error that the driver gave when we asked it after the call, or CODE_NONE. */
@@ -241,21 +272,24 @@ bool rule_earlier_fault(const struct triage *triage)
                 fault->meaning, name, code);
     else
         BECAUSE(triage, "sticky-status", "%s gave %s (%d): %s", where, name, code, fault->meaning);
+    cite_dump(triage);
     cite_missing_calls(triage, &suspicion);
     add_hardware_leads(triage);
     if (context_is_healthy(triage))
         BECAUSE(triage, "context-alive",
                 "the GPU answered normally afterwards, which is unusual after such a fault");
-    enum confidence most = at_most(fault->confidence, seen_dead ? CONFIRMED : LIKELY);
-    if (fault->cause == CAUSE_EARLIER_MEMORY_FAULT) {
-        blame_address(triage, code, &suspicion, most);
-    } else {
-        cite_stale_memory(triage, &suspicion);
-        add_ignored_errors(triage);
-        conclude(triage, fault->cause, role_in_fault(triage), most);
-    }
-    choose_headline(triage->verdict);
-    if (code == CODE_ASSERT)
-        explain_assertion(triage);
-    return true;
+    return blame_fault(triage, code, &suspicion, at_most(fault->confidence, seen_dead ? CONFIRMED : LIKELY));
+}
+
+/* A kernel faulted, and the driver wrote a core dump and aborted the process before any call could fail. */
+bool rule_dumped_fault(const struct triage *triage)
+{
+    int code = code_of_dump(triage);
+    if (code == CODE_NONE || fact_text(triage->facts, FACT_STATUS))
+        return false;
+    struct suspicion suspicion = suspects_find(triage);
+    cite_dump(triage);
+    cite_missing_calls(triage, &suspicion);
+    bool was_read = fact_text(triage->facts, FACT_DUMP_EXCEPTION) != NULL;
+    return blame_fault(triage, code, &suspicion, was_read ? CONFIRMED : POSSIBLE);
 }

@@ -1,34 +1,11 @@
 /* What the machine says of the GPU, apart from the job's own calls. */
+#include "verdict/analysis/xids.h"
 #include "verdict/rules/rules.h"
 #include "verdict/tables/statuses.h"
 #include "verdict/tables/tables.h"
 
-/* An older one belongs to some other failure. */
-#define XID_RECENT_SECONDS 120
 #define XID_CONTAINED_ERROR 94
 #define NVML_GPU_IS_LOST 15
-
-static bool xid_is_of_our_gpu(const struct facts *facts, int index)
-{
-    const char *our_address = fact_text(facts, FACT_GPU_PCI);
-    if (our_address)
-        return fact_is_at(facts, FACT_XID_PCI, index, our_address);
-    return fact_value(facts, FACT_NVML_DEVICES) == 1;
-}
-
-/* If the machine was asked late, the age does not count from the failure. */
-static bool xid_is_recent(const struct facts *facts, int index)
-{
-    int64_t age = fact_at(facts, FACT_XID_AGE, index);
-    return age != FACT_UNKNOWN && age <= XID_RECENT_SECONDS && fact_value(facts, FACT_NVML_LATE) != 1;
-}
-
-/* In a container this is also true of our own Xids, since the kernel counts processes in another way. */
-static bool xid_names_other_process(const struct triage *triage, int index)
-{
-    int64_t pid = fact_at(triage->facts, FACT_XID_PID, index);
-    return pid > 0 && pid != triage->log->header.identity.pid;
-}
 
 static bool is_programs_fault(struct status status)
 {
@@ -49,7 +26,7 @@ static bool job_has_own_fault(const struct triage *triage)
  * slice, and a bad address or a failed check in our own work has a cause already. */
 static bool xid_is_a_neighbours(const struct triage *triage, int index)
 {
-    if (!xid_names_other_process(triage, index))
+    if (!xid_names_other_process(triage->incident, index))
         return false;
     return fact_at(triage->facts, FACT_XID, index) == XID_CONTAINED_ERROR ||
            fact_at(triage->facts, FACT_XID_SLICE, index) == 1 || job_has_own_fault(triage);
@@ -158,7 +135,8 @@ bool rule_machine_suspended(const struct triage *triage)
 
 void add_hardware_leads(const struct triage *triage)
 {
-    cite_xid(triage, find_xid(triage, XID_APPLICATION));
+    if (!cite_fault_page(triage))
+        cite_xid(triage, find_xid(triage, XID_APPLICATION));
     cite_neighbours_xid(triage);
     cite_ecc(triage);
     if (fact_value(triage->facts, FACT_SUSPENDED) > 0 && status_fits_suspension(triage))

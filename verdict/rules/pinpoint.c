@@ -86,15 +86,24 @@ static bool add_kernel_filters(struct text *command, const struct verdict *verdi
     return verdict->suspect_count > 0;
 }
 
-static void advise_sanitizer(struct verdict *verdict)
+static void advise_sanitizer(struct verdict *verdict, bool suspects_are_all)
 {
     char buffer[NOTE_SIZE];
     struct text command = TEXT_OVER(buffer);
     text_add(&command, "compute-sanitizer --tool memcheck --target-processes all");
     size_t plain = command.length;
-    if (!verdict->progress.count || verdict->progress.is_partial || !add_kernel_filters(&command, verdict))
+    if (!suspects_are_all || !add_kernel_filters(&command, verdict))
         buffer[plain] = '\0';
     advise(verdict, "run-sanitizer", "for the address, and the line if built with -lineinfo", buffer);
+}
+
+/* The kernel is known, so all that is left to find is the launch, and the address. */
+static void advise_after_dump(struct verdict *verdict)
+{
+    if (verdict->suspect_count > 1 && !verdict->progress.count)
+        advise(verdict, "run-marks", "to find the launch", "cutriage run --marks --");
+    if (verdict->cause != CAUSE_EARLIER_ASSERT)
+        advise_sanitizer(verdict, true);
 }
 
 static void advise_on_fault(const struct triage *triage)
@@ -103,7 +112,7 @@ static void advise_on_fault(const struct triage *triage)
     if (!verdict->progress.count)
         advise(verdict, "run-marks", "to find the kernel", "cutriage run --marks --");
     if (verdict->cause != CAUSE_EARLIER_ASSERT)
-        advise_sanitizer(verdict);
+        advise_sanitizer(verdict, verdict->progress.count && !verdict->progress.is_partial);
     else if (verdict->progress.count)
         advise(verdict, "run-debugger", "to stop at the failing line", "cuda-gdb -ex run --args");
     if (!verdict->progress.count)
@@ -129,7 +138,9 @@ void add_pinpointing(const struct triage *triage)
         cite_wait(triage);
     else if (verdict->progress.count)
         cite_marks(triage);
-    if (is_kernel_fault(verdict->cause))
+    if (is_kernel_fault(verdict->cause) && fact_text(triage->facts, FACT_DUMP_KERNEL))
+        advise_after_dump(verdict);
+    else if (is_kernel_fault(verdict->cause))
         advise_on_fault(triage);
     else if (may_hang_on_gpu(triage) && !verdict->progress.count)
         advise(verdict, "run-marks", "to see which kernel does not finish", "cutriage run --marks --");

@@ -89,6 +89,16 @@ bool blame_support(struct verdict *verdict, const struct support *support, enum 
 /* Adds the evidence, if the driver is below the toolkit's minimum. */
 bool cite_old_driver(const struct triage *triage);
 
+/* The status that a core dump's exception stands for; CODE_NONE if there is no dump. */
+int code_of_dump(const struct triage *triage);
+/* Whether the process was stopped in or just after the one launch that can have faulted. The rest need the
+ * suspects. */
+bool dump_names_this_call(const struct triage *triage);
+void cite_dump(const struct triage *triage);
+/* Both are about the page in an Xid 31, and are false if it tells nothing. */
+bool cite_fault_page(const struct triage *triage);
+bool blame_fault_page(const struct triage *triage, enum blame role);
+
 /* Evidence that decides nothing. */
 void add_defect_leads(const struct triage *triage, unsigned symptoms);
 void add_installation_leads(const struct triage *triage);

@@ -1,7 +1,11 @@
-/* What is left of a crash: a kernel's assertion, compute-sanitizer's report, an Xid, a signal's backtrace. */
+/* What is left of a crash: a kernel's assertion, compute-sanitizer's report, a core dump's progress, an Xid, a
+ * signal's backtrace. */
 #include <signal.h>
 
 #include "cli/import/formats.h"
+#include "cli/render/short_name.h"
+#include "verdict/tables/exceptions.h"
+#include "verdict/tables/statuses.h"
 
 #define REPORT_REACH 2000
 #define BACKTRACE_REACH 3000
@@ -85,6 +89,53 @@ static bool read_api_error(struct reading *reading, const struct format *format,
     return true;
 }
 
+/* "#0 0x7462c3bac620 _Z4blurPf". The field runs on from the address into the name, and whatever words follow. */
+#define DUMP_FRAME "\\# \\d{1,2}+ \\s?+ 0x ( [\\w\\s$]{5,1500}+ )"
+#define NEXT_DUMP_FRAME_REACH 80
+
+static bool read_name_in_frame(const struct match *match, struct text *name)
+{
+    int word = 0;
+    for (const char *at = match->fields[1].start; at < match->fields[1].end; at++) {
+        word += window_gap_before(match->window, at) >= GAP_SPACE;
+        if (word == 1 && *at != ' ' && *at != '\n')
+            text_add_char(name, *at);
+    }
+    return name->length > 0;
+}
+
+static struct quotation read_dumped_kernel(struct match *match)
+{
+    struct quotation kernel = {"a kernel"};
+    for (size_t reach = REPORT_REACH; ahead(match, reach, DUMP_FRAME " | Detected an exception") && has_field(match, 1);
+         reach = NEXT_DUMP_FRAME_REACH) {
+        char buffer[1536];
+        struct text name = TEXT_OVER(buffer);
+        match->at = match->fields[0].end;
+        if (!read_name_in_frame(match, &name))
+            continue;
+        struct text text = TEXT_OVER(kernel.text);
+        text_add(&text, "the kernel ");
+        short_name_add(&text, buffer);
+    }
+    return kernel;
+}
+
+/* The driver's progress lines name the kernel, unless the warp had exited. The outermost frame is the kernel. */
+static bool read_core_dump(struct reading *reading, const struct format *format, struct match *match)
+{
+    (void)format;
+    const struct exception *exception = exception_find(field_number(match, 1));
+    enum cause cause = status_sense(status_of_driver(exception->code))->cause;
+    enum message_kind kind = MESSAGE_DUMPED_CRASH;
+    if (cause == message_cause(MESSAGE_DUMPED_ASSERTION))
+        kind = MESSAGE_DUMPED_ASSERTION;
+    else if (cause == message_cause(MESSAGE_DUMPED_BAD_ADDRESS))
+        kind = MESSAGE_DUMPED_BAD_ADDRESS;
+    reading_message(reading, kind, read_dumped_kernel(match).text, exception->meaning);
+    return true;
+}
+
 static bool read_xid(struct reading *reading, const struct format *format, struct match *match)
 {
     (void)format;
@@ -144,6 +195,8 @@ const struct format crash_formats[] = {
     {"Use-after-free on allocation of size", read_message, MESSAGE_SANITIZER_FREED, NULL},
     {"Barrier error detected\\. (?: Divergent | Invalid )", read_message, MESSAGE_SANITIZER_BARRIER, NULL},
     {"Program hit", read_api_error, 0, NULL},
+
+    {"Detected an exception of type CUDBG_EXCEPTION_ [\\w\\n]{1,60}+ \\( " NUMBER " \\)", read_core_dump, 0, NULL},
 
     /* Databases have transactions called Xid, with an equals sign or a longer number, and network cards have an XID. */
     {"Xid \\( (?:PCI:)? [\\da-f:.\\n]{5,20}+ (?: GPU-I: [^)]{1,20}+ )? \\): " NUMBER, read_xid, 0, NULL},

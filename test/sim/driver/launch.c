@@ -1,10 +1,12 @@
 /* Modules and launches. Device code is never run: a kernel does nothing unless there is a body for it here.
  */
 #include "common/kernel.h"
-#include "driver/device_code.h"
+#include "driver/core_dump.h"
 #include "driver/driver.h"
 
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535, PARAMETER_ALIGNMENT = 16 };
 
@@ -29,6 +31,8 @@ struct queued_launch {
     struct dim3 grid, block;
     int fault;
     enum corruption corrupts;
+    const struct code *code;
+    uint32_t host_thread;
     _Alignas(PARAMETER_ALIGNMENT) char parameters[];
 };
 
@@ -105,9 +109,8 @@ static void *reach_from_kernel(const void *address, size_t bytes)
     return reach_for_kernel(running_context, address, bytes);
 }
 
-static int run_launch(struct context *context, void *payload)
+static int run_kernel(struct context *context, struct queued_launch *launch)
 {
-    struct queued_launch *launch = payload;
     const struct kernel *kernel = launch->kernel;
     if (launch->fault == CU_ASSERT)
         print_assertion(kernel->name);
@@ -119,6 +122,16 @@ static int run_launch(struct context *context, void *payload)
         run.parameters[i] = launch->parameters + parameter_offset(kernel, i);
     running_context = context;
     return kernel->run(&run);
+}
+
+static int run_launch(struct context *context, void *payload)
+{
+    struct queued_launch *launch = payload;
+    int status = run_kernel(context, launch);
+    if (status)
+        core_dump(&(struct crash){status, context->device, launch->kernel->name, *launch->code, launch->grid,
+                                  launch->block, launch->host_thread});
+    return status;
 }
 
 static bool fits_device(struct dim3 grid, struct dim3 block)
@@ -144,7 +157,7 @@ static int launch(const struct function *function, struct dim3 grid, struct dim3
     struct work *work = work_new(run_launch, NULL, size);
     struct queued_launch *queued = (struct queued_launch *)work->payload;
     *queued = (struct queued_launch){kernel, grid, block, sim_kernel_injection(SIM_FAULT, kernel->name),
-                                     sim_current_call()->corrupts};
+                                     sim_current_call()->corrupts, &function->code, syscall(SYS_gettid)};
     for (int i = 0; i < MAX_KERNEL_PARAMETERS && kernel->parameter_sizes[i]; i++)
         memcpy(queued->parameters + parameter_offset(kernel, i), parameters[i], kernel->parameter_sizes[i]);
     work->hangs = sim_kernel_injection(SIM_HANG, kernel->name);
