@@ -14,6 +14,7 @@
 _Atomic pid_t cuda_started_by;
 _Atomic int32_t cuda_start_status = CODE_NONE;
 _Atomic bool cuda_peer_access;
+_Atomic unsigned cuda_context_ends;
 
 static const struct shadow_map streams = SHADOW_MAP(char, 8);
 static const struct shadow_map created_contexts = SHADOW_MAP(char, 4);
@@ -96,6 +97,7 @@ static void note_peer_access(const struct event *event)
 static uint64_t note_generation(struct event *event)
 {
     (void)event;
+    cuda_context_ends++;
     this_thread.releasing = ledger_generation();
     return 0;
 }

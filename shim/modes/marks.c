@@ -187,4 +187,10 @@ static bool is_working(const struct mode_call *call)
     return !__atomic_load_n(&given_up, __ATOMIC_RELAXED);
 }
 
+void marks_add(struct mode_call *call)
+{
+    if (is_working(call))
+        queue_mark(call);
+}
+
 const struct mode marks_mode = {.variable = "CUTRIAGE_MARKS", .wants = is_working, .after = queue_mark};

@@ -4,7 +4,11 @@
 #ifndef SHIM_MODES_MARKS_H
 #define SHIM_MODES_MARKS_H
 
+#include "shim/modes/mode.h"
 #include "shim/recorder/process.h"
+
+/* For a call whose work another mode could not wait for. */
+void marks_add(struct mode_call *call);
 
 /* Brings the records' marks up to date. Takes no lock and makes no CUDA call. False if none was ever made. */
 bool marks_collect(struct process *process);

@@ -13,12 +13,11 @@
 #include "shim/host/guard.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
-#include "shim/modes/mode.h"
+#include "shim/modes/waiting.h"
 #include "shim/recorder/mapping.h"
 #include "shim/recorder/shapes.h"
 
 #define ALGO_IMPLICIT_GEMM 0
-#define POLL_INTERVAL (MILLISECOND / 10)
 
 static uint32_t limit;
 
@@ -64,35 +63,11 @@ static bool wants(const struct mode_call *call)
     return true;
 }
 
-static bool poll_until_done(int (*query)(void *), void *object, int64_t deadline)
-{
-    int status = CODE_NONE;
-    while (query && (status = query(object)) == CODE_NOT_READY && time_left(deadline))
-        pause_for(POLL_INTERVAL);
-    return status == CODE_SUCCESS;
-}
-
-/* Blocking could deadlock behind a collective. An event is preferred, since other threads may keep the
- * stream busy for ever. */
-static bool await_stream(const struct mode_call *call, int64_t deadline)
-{
-    const struct driver *driver = call->driver;
-    void *event = NULL;
-    if (!driver->cuEventCreate || !driver->cuEventRecord || !driver->cuEventDestroy_v2 ||
-        driver->cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) != CODE_SUCCESS)
-        return poll_until_done(driver->cuStreamQuery, call->stream, deadline);
-    bool done = driver->cuEventRecord(event, call->stream) == CODE_SUCCESS
-                    ? poll_until_done(driver->cuEventQuery, event, deadline)
-                    : poll_until_done(driver->cuStreamQuery, call->stream, deadline);
-    driver->cuEventDestroy_v2(event);
-    return done;
-}
-
 /* Null unless the stream's work so far is done, and memory can be read. */
 static struct inquiry *begin_reading(const struct mode_call *call, const struct check_order *order,
                                      int64_t deadline)
 {
-    if (!await_stream(call, deadline))
+    if (stream_await(call, deadline - clock_now()) != CODE_SUCCESS)
         return NULL;
     struct inquiry *inquiry = inquiry_start(this_thread.process, call->event, &order->call, order->addresses);
     if (!inquiry || inquiry_prepare_reads(inquiry, deadline))
@@ -135,6 +110,11 @@ static void prepare(const struct mode_call *call, struct verification *verificat
 static void before(struct mode_call *call)
 {
     count(CHECK_CAPTURED, -1);
+    /* This uses up no turn, since a later call of the shape may find its stream free. */
+    if (stream_is_held(call)) {
+        count(CHECK_UNREADABLE, 1);
+        return;
+    }
     /* Another thread may have taken the last turn. */
     if (__atomic_fetch_add(tries_of(call), 1, __ATOMIC_RELAXED) >= limit) {
         __atomic_sub_fetch(tries_of(call), 1, __ATOMIC_RELAXED);

@@ -35,6 +35,7 @@ struct slot {
     struct slot *next;
     bool taken;
     uint32_t *board; /* where the GPU writes marks: a word for each record */
+    struct holds *holds; /* see shim/modes/waiting.h; null until a stream is held */
     bool tracing;
     uint64_t entries_traced; /* how far the entries had got at the last flush */
     uint64_t counted_calls;  /* see process_calls */

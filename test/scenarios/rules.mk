@@ -27,7 +27,7 @@ $(SCENARIO_OBJ)/steps/throw.o: test/scenarios/steps/throw.cu test/scenarios/step
 $(SCENARIO_PROGRAMS): $(SCENARIO_BIN)/%: $(SCENARIO_OBJ)/programs/%.o
 $(SCENARIO_BIN)/steps: $(call objects,test/scenarios/steps) $(SCENARIO_OBJ)/steps/throw.o
 $(SCENARIO_BIN)/steps $(SCENARIO_BIN)/train $(SCENARIO_BIN)/runtime: $(SCENARIO_KERNELS)
-$(SCENARIO_BIN)/streams $(SCENARIO_BIN)/ask $(SCENARIO_BIN)/pointers: $(SCENARIO_KERNELS)
+$(SCENARIO_BIN)/streams $(SCENARIO_BIN)/ask $(SCENARIO_BIN)/pointers $(SCENARIO_BIN)/gated: $(SCENARIO_KERNELS)
 
 $(SCENARIO_PROGRAMS) $(SCENARIO_BIN)/steps: $(SCENARIO_COMMON)
 	@mkdir -p $(@D)

@@ -75,6 +75,17 @@ void launch_never_end(cudaStream_t stream)
     never_end<<<1, 1, 0, stream>>>();
 }
 
+__global__ void wait_for_host(volatile int *flag)
+{
+    while (!*flag)
+        continue;
+}
+
+void launch_wait_for_host(int *flag, int threads, cudaStream_t stream)
+{
+    wait_for_host<<<1, threads, 0, stream>>>(flag);
+}
+
 struct pair {
     float *rows;
     const float *table;
@@ -122,7 +133,7 @@ const void *clip_activations_symbol(void)
 void load_kernels(void)
 {
     const void *const kernels[] = {(void *)clip_activations, (void *)decay_weights, (void *)follow_label,
-                                   (void *)idle_for, (void *)never_end};
+                                   (void *)idle_for, (void *)never_end, (void *)wait_for_host};
     cudaFuncAttributes attributes;
     for (const void *kernel : kernels)
         cudaFuncGetAttributes(&attributes, kernel);

@@ -17,6 +17,8 @@ void launch_follow_label(float *truth, const long long *label, cudaStream_t stre
 
 void launch_idle_for(int milliseconds, cudaStream_t stream);
 void launch_never_end(cudaStream_t stream);
+/* It spins until the flag, which must be pinned, is not 0. */
+void launch_wait_for_host(int *flag, int threads, cudaStream_t stream);
 /* Each copies from the table, which it takes as a parameter, inside a small struct, or inside a large one. */
 void launch_read_table(long long seed, float *rows, const float *table, cudaStream_t stream);
 void launch_read_pair(float *rows, const float *table, cudaStream_t stream);

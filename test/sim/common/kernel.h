@@ -26,6 +26,8 @@ struct kernel {
     int (*run)(const struct kernel_run *run);
     /* What a launch copies, ending at the first 0. */
     size_t parameter_sizes[MAX_KERNEL_PARAMETERS];
+    /* It does not end while the word that its first parameter points to is 0. */
+    bool spins_on_flag;
 };
 
 /* What a stand-in library gives to cuModuleLoadData in place of a fat binary. */

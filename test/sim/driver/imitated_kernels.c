@@ -94,12 +94,13 @@ static int follow_label(const struct kernel_run *run)
 
 /* A row's name is a part of the mangled name. */
 static const struct kernel kernels[] = {
-    {"ShuffleInTensor3SimpleIfLi2ELi1ELi0E", swap_outer_axes, {4, 8, 12, 8}},
-    {"ShuffleInTensor3SimpleIfLi0ELi2ELi1E", swap_inner_axes, {4, 8, 12, 8}},
-    {"_Z12follow_labelPfPKx", follow_label, {8, 8}},
-    {"_Z11fill_kernelifPfi", fill, {4, 4, 8, 4}},
-    {"_Z15add_bias_kernelPfS_iii", add_bias, {8, 8, 4, 4, 4}},
-    {"_Z17im2col_gpu_kerneliPKfiiiiiiiPf", unfold_image, {4, 8, 4, 4, 4, 4, 4, 4, 4, 8}},
+    {"ShuffleInTensor3SimpleIfLi2ELi1ELi0E", swap_outer_axes, {4, 8, 12, 8}, false},
+    {"ShuffleInTensor3SimpleIfLi0ELi2ELi1E", swap_inner_axes, {4, 8, 12, 8}, false},
+    {"_Z12follow_labelPfPKx", follow_label, {8, 8}, false},
+    {"_Z13wait_for_host", NULL, {8}, true},
+    {"_Z11fill_kernelifPfi", fill, {4, 4, 8, 4}, false},
+    {"_Z15add_bias_kernelPfS_iii", add_bias, {8, 8, 4, 4, 4}, false},
+    {"_Z17im2col_gpu_kerneliPKfiiiiiiiPf", unfold_image, {4, 8, 4, 4, 4, 4, 4, 4, 4, 8}, false},
 };
 
 const struct kernel *imitated_kernel(const char *name)

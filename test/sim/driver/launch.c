@@ -161,6 +161,8 @@ static int launch(const struct function *function, struct dim3 grid, struct dim3
     for (int i = 0; i < MAX_KERNEL_PARAMETERS && kernel->parameter_sizes[i]; i++)
         memcpy(queued->parameters + parameter_offset(kernel, i), parameters[i], kernel->parameter_sizes[i]);
     work->hangs = sim_kernel_injection(SIM_HANG, kernel->name);
+    if (kernel->spins_on_flag)
+        work->flag = reach_for_kernel(stream->context, *(void **)parameters[0], sizeof *work->flag);
     return submit(stream, work);
 }
 

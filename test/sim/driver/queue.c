@@ -3,9 +3,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A GPU's queue is finite too: this bounds the memory of a client that never synchronises. */
 enum { QUEUE_DEPTH = 4096 };
+enum { FLAG_POLL_MICROSECONDS = 200 };
 
 struct stream *streams;
 static uint64_t last_order;
@@ -90,11 +92,25 @@ static void run_first(struct stream *stream)
     driver_wake();
 }
 
+static bool is_spinning(const struct stream *stream)
+{
+    const uint32_t *flag = stream->first->flag;
+    return flag && !stream->context->fault && !__atomic_load_n(flag, __ATOMIC_ACQUIRE);
+}
+
+/* The host sets a flag with no call that could wake us. */
+static void let_host_run(void)
+{
+    driver_unlock();
+    usleep(FLAG_POLL_MICROSECONDS);
+    driver_lock();
+}
+
 /* A host callback may block, so it is left to its own thread and to calls that would wait for it anyway. */
 static bool can_start(const struct stream *stream)
 {
     const struct work *work = stream->first;
-    return work && !stream->busy && !work->hangs && !work->runs_on_host &&
+    return work && !stream->busy && !work->hangs && !work->runs_on_host && !is_spinning(stream) &&
            !(work->awaited && work->awaited->finished < work->awaited_ticket);
 }
 
@@ -148,6 +164,10 @@ int run_until(struct stream *stream, uint64_t ticket, enum patience patience)
         } else if (work->awaited && work->awaited->finished < work->awaited_ticket) {
             if (run_until(work->awaited, work->awaited_ticket, patience) == CU_NOT_READY)
                 return CU_NOT_READY;
+        } else if (is_spinning(stream)) {
+            if (patience == POLL)
+                return CU_NOT_READY;
+            let_host_run();
         } else if (work->runs_on_host && patience == POLL) {
             return CU_NOT_READY;
         } else {
