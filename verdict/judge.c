@@ -70,6 +70,7 @@ static struct triage begin_verdict(const struct incident *incident, struct verdi
 {
     memset(verdict, 0, sizeof *verdict);
     verdict->fate = fate_of(&incident->state, &incident->process);
+    verdict->probe = probe_of(incident);
     struct triage triage = open_triage(incident, verdict);
     find_preceding(&triage);
     return triage;
@@ -97,6 +98,7 @@ void adopt_reasons(const struct triage *triage, const struct verdict *other)
     verdict->memory = other->memory;
     memcpy(verdict->suspects, other->suspects, sizeof verdict->suspects);
     verdict->suspect_count = other->suspect_count;
+    verdict->lineup = other->lineup;
 }
 
 /* The job went on after it failed to make a handle, and has now used that. The cause is that failure's. */

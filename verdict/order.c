@@ -42,6 +42,7 @@ struct digest digest_of(const struct incident *incident, const struct verdict *v
         .confidence = verdict->confidence,
         .fate = verdict->fate,
         .flags = incident->state.flags,
+        .is_probe = verdict->probe != PROBE_NONE,
         .returned = call_returned(&incident->call),
         .process_is_live = incident->process.live,
         .process_failed = process_ended_badly(&incident->process),
@@ -95,7 +96,7 @@ struct later {
 
 static enum tier quiet_tier(const struct digest *digest, const struct later *later)
 {
-    if (digest->fate != FATE_UNRESOLVED || later->was_cut_off)
+    if (digest->fate != FATE_UNRESOLVED || digest->is_probe || later->was_cut_off)
         return TIER_QUIET;
     if (digest->process_is_live)
         return TIER_LATEST_QUIET;

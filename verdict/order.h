@@ -13,6 +13,7 @@ struct digest {
     enum confidence confidence;
     enum fate fate;
     unsigned flags; /* enum incident_flag */
+    bool is_probe;  /* see probe.h */
     bool returned;
     bool process_is_live, process_failed;
     bool has_job_id;

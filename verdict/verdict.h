@@ -5,15 +5,16 @@
 
 #include "record/log/incident.h"
 #include "verdict/analysis/holdings.h"
+#include "verdict/analysis/lineup.h"
 #include "verdict/analysis/progress.h"
 #include "verdict/fate.h"
+#include "verdict/probe.h"
 
 /* Raised whenever a rule changes what it concludes. */
 #define RULES_VERSION 4
 
 #define NOTES_MAX 12
 #define NOTE_SIZE 768
-#define SUSPECTS_MAX 64
 #define PRECEDING_MAX 32
 #define JOB_PLACEHOLDER "YOUR_COMMAND"
 
@@ -43,6 +44,7 @@ struct verdict {
     enum blame role;
     enum confidence confidence;
     enum fate fate;
+    enum probe probe;
     const char *headline; /* null for the cause's own */
     struct notes evidence;
     struct notes ruled_out;
@@ -51,8 +53,9 @@ struct verdict {
     /* These point into the incident. */
     struct progress progress;
     struct holdings memory; /* only for a shortage */
-    const struct logged_call *suspects[SUSPECTS_MAX]; /* most suspect first */
+    const struct logged_call *suspects[SUSPECTS_MAX]; /* one of each shape, most suspect first */
     size_t suspect_count;
+    struct lineup lineup;
     const struct logged_call *preceding[PRECEDING_MAX]; /* oldest first */
     size_t preceding_count;
     bool had_failed_probes; /* which are not among those */

@@ -119,6 +119,22 @@ static json_t *json_calls(const struct log *log, const struct logged_call *const
     return array;
 }
 
+static json_t *json_suspects(const struct log *log, const struct lineup *lineup)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < lineup->count; i++)
+        json_array_append_new(array, json_call(log, lineup->suspects[i].call));
+    return array;
+}
+
+static json_t *json_unfinished(const struct lineup *lineup)
+{
+    if (!lineup->count)
+        return json_null();
+    return json_pack("{s:o, s:o, s:b}", "calls", json_count(lineup->calls), "places",
+                     json_count(lineup->places), "partial", lineup->is_partial);
+}
+
 static json_t *json_note(const struct note *note)
 {
     return json_pack("{s:s, s:o}", "id", note->id, "text", json_text(note->text));
@@ -196,10 +212,13 @@ json_t *json_incident(const struct incident *incident, const struct verdict *ver
     SET(json, "count", json_count(incident->state.count));
     SET(json, "quiet", json_boolean(incident->state.flags & INCIDENT_QUIET));
     SET(json, "recovered", json_boolean(verdict->fate == FATE_RECOVERED));
+    SET(json, "probe", json_boolean(verdict->probe != PROBE_NONE));
     SET(json, "outlived", json_boolean(verdict->fate == FATE_OUTLIVED));
     SET(json, "call", json_call(&incident->log, &incident->call));
     SET(json, "preceding", json_calls(&incident->log, verdict->preceding, verdict->preceding_count));
-    SET(json, "suspects", json_calls(&incident->log, verdict->suspects, verdict->suspect_count));
+    SET(json, "suspects", json_suspects(&incident->log, &verdict->lineup));
+    SET(json, "singled_out", json_boolean(verdict->lineup.is_singled_out));
+    SET(json, "unfinished", json_unfinished(&verdict->lineup));
     SET(json, "streams", json_streams(&incident->log, &verdict->progress));
     SET(json, "operation", json_operation(incident));
     SET(json, "frameworks", json_frameworks(incident));

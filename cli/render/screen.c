@@ -11,15 +11,18 @@
 #include "cli/render/describe.h"
 #include "cli/render/reference_row.h"
 #include "cli/render/safe.h"
+#include "cli/render/source_row.h"
+#include "cli/render/suspect_rows.h"
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "probes/replay/plan.h"
 #include "cli/render/holders.h"
+#include "verdict/analysis/source.h"
 
-#define SUSPECTS_SHOWN 3
 #define ERRORS_SHOWN 3
 #define HOLDERS_SHOWN 3
 #define SHORT_ADVICE 3
+#define PROBE_EVIDENCE 2
 
 struct screen {
     FILE *out;
@@ -63,14 +66,30 @@ static void put_shape(const struct screen *screen, const char **label)
         screen_row(screen->out, label, "%s", buffer);
 }
 
+/* False if the job's line is not known. */
+static bool put_line(const struct screen *screen)
+{
+    const struct incident *incident = screen->incident;
+    const struct python_frame *source = source_of_call(&incident->log, &incident->call);
+    if (!source)
+        return false;
+    bool only_noticed = screen->verdict->role == BLAME_VICTIM && has_suspects_to_show(screen->verdict);
+    const char *label = only_noticed ? "noticed at" : "at";
+    screen_source(screen->out, &label, &incident->log, source,
+                  only_noticed ? "(the traceback shows this line)" : NULL);
+    return true;
+}
+
 static void put_call(const struct screen *screen)
 {
     const struct incident *incident = screen->incident;
     const char *label = "call";
     put_status(screen, &label);
     put_shape(screen, &label);
+    /* Once the GPU has faulted, every call fails. */
+    bool repeats_matter = screen->form == SCREEN_FULL || !(incident->state.flags & INCIDENT_DEAD_CONTEXT);
     bool counts_retries = pool_request(incident) >= 0;
-    if (incident->state.count > 1 && call_returned(&incident->call) && !counts_retries)
+    if (repeats_matter && !counts_retries && incident->state.count > 1 && call_returned(&incident->call))
         screen_row(screen->out, &label, "%" PRIu64 " later failure%s repeated it or followed from it",
                    incident->state.count - 1, plural(incident->state.count - 1, "s"));
     const char *fate = fate_describe(screen->verdict->fate, incident);
@@ -107,17 +126,6 @@ static void put_other_call(FILE *out, const char **label, const struct logged_ca
         text_printf(&text, ", %" PRIu64 " times", call->count);
     screen_row(out, label, "%s (call %" PRIu64 "%s)", buffer, call->seq,
                call->inner ? ", inside a library" : "");
-}
-
-static void put_suspects(const struct screen *screen, size_t most)
-{
-    const struct verdict *verdict = screen->verdict;
-    const char *label = "suspects";
-    for (size_t i = 0; i < verdict->suspect_count && i < most; i++)
-        put_other_call(screen->out, &label, verdict->suspects[i]);
-    if (verdict->suspect_count > most)
-        screen_row(screen->out, &label, "and %s%zu more since the last wait (report --json lists them)",
-                   verdict->suspect_count == SUSPECTS_MAX ? "at least " : "", verdict->suspect_count - most);
 }
 
 static void put_ruled_out(const struct screen *screen)
@@ -198,18 +206,39 @@ static void put_folder(const struct screen *screen)
         screen_row(screen->out, &label, "only the call itself, since too many failures came before it");
 }
 
+/* The call's cause is known, but not that it matters, so no confidence is given. */
+static void put_probe(const struct screen *screen)
+{
+    const struct verdict *verdict = screen->verdict;
+    screen_line(screen->out, "seen", "%s [%s: %s]", verdict_headline(verdict), cause_class(verdict->cause),
+                cause_name(verdict->cause));
+}
+
+static void put_opening(const struct screen *screen)
+{
+    if (screen->verdict->probe == PROBE_NONE) {
+        put_headline(screen, verdict_headline(screen->verdict));
+        return;
+    }
+    screen_headline(screen->out, "%s", probe_headline(screen->verdict->probe));
+    put_probe(screen);
+}
+
 static void put_whole(const struct screen *screen)
 {
     const struct incident *incident = screen->incident;
     const struct verdict *verdict = screen->verdict;
     bool is_full = screen->form == SCREEN_FULL;
-    put_headline(screen, verdict_headline(verdict));
+    put_opening(screen);
     screen_holders(screen->out, &verdict->memory, is_full ? 2 * HOLDERS_SHOWN : HOLDERS_SHOWN);
-    put_suspects(screen, SUSPECTS_SHOWN);
     screen_core_dump(screen->out, &incident->facts);
+    if (has_suspects_to_show(verdict))
+        screen_suspects(screen->out, incident, verdict, is_full ? SUSPECTS_MORE : SUSPECTS_LEADING);
     put_evidence(screen, "because", NOTES_MAX);
+    bool has_line = put_line(screen);
     put_call(screen);
-    screen_host_stack(screen->out, &incident->facts);
+    if (!has_line)
+        screen_host_stack(screen->out, &incident->facts);
     screen_vendor_messages(screen->out, incident);
     if (is_full || reference_has_answer(incident))
         screen_reference(screen->out, incident);
@@ -229,6 +258,7 @@ static void put_repeat(const struct screen *screen)
     put_headline(screen, "another call failed for the same reason");
     if (screen->incident->creation || screen->verdict->role == BLAME_CULPRIT)
         put_evidence(screen, "because", 1);
+    put_line(screen);
     put_call(screen);
     if (fact_is(&screen->incident->facts, FACT_REFERENCE_OUTCOME, "ok"))
         screen_reference(screen->out, screen->incident);
@@ -236,20 +266,41 @@ static void put_repeat(const struct screen *screen)
 }
 
 /* Advice that ends in a command is left to `run`, which knows the job's own. */
+static void put_first_advice(const struct screen *screen, const char *label)
+{
+    const struct notes *advice = &screen->verdict->advice;
+    if (advice->count && !strstr(advice->items[0].text, JOB_PLACEHOLDER))
+        screen_line(screen->out, label, "%s", advice->items[0].text);
+}
+
+static void put_probe_briefly(const struct screen *screen)
+{
+    if (screen->form == SCREEN_RECAP)
+        screen_line(screen->out, "note", "%s", probe_headline(screen->verdict->probe));
+    else
+        screen_headline(screen->out, "%s", probe_headline(screen->verdict->probe));
+    put_probe(screen);
+    put_evidence(screen, "", PROBE_EVIDENCE);
+    put_line(screen);
+    put_status(screen, &(const char *){"call"});
+    put_first_advice(screen, "if it does");
+}
+
 static void put_recap(const struct screen *screen)
 {
     const struct verdict *verdict = screen->verdict;
     screen_line(screen->out, "cause", "%s [%s, %s]", verdict_headline(verdict), cause_name(verdict->cause),
                 confidence_name(verdict->confidence));
-    put_evidence(screen, "", 1);
+    bool has_suspects = has_suspects_to_show(verdict);
+    if (!has_suspects || verdict->lineup.is_singled_out)
+        put_evidence(screen, "", 1);
     screen_holders(screen->out, &verdict->memory, 1);
     screen_core_dump(screen->out, &screen->incident->facts);
-    if (verdict->suspect_count)
-        put_other_call(screen->out, &(const char *){"suspect"}, verdict->suspects[0]);
-    else
+    if (has_suspects)
+        screen_suspects(screen->out, screen->incident, verdict, SUSPECTS_RECAP);
+    else if (!put_line(screen))
         put_status(screen, &(const char *){"call"});
-    if (verdict->advice.count && !strstr(verdict->advice.items[0].text, JOB_PLACEHOLDER))
-        screen_line(screen->out, "try", "%s", verdict->advice.items[0].text);
+    put_first_advice(screen, "try");
 }
 
 char *screen_text(enum screen_form form, const struct incident *incident, const struct verdict *verdict)
@@ -257,7 +308,9 @@ char *screen_text(enum screen_form form, const struct incident *incident, const 
     char *text;
     size_t size;
     struct screen screen = {must(open_memstream(&text, &size)), form, incident, verdict};
-    if (form == SCREEN_REPEAT)
+    if (verdict->probe != PROBE_NONE && form != SCREEN_FULL)
+        put_probe_briefly(&screen);
+    else if (form == SCREEN_REPEAT)
         put_repeat(&screen);
     else if (form == SCREEN_RECAP)
         put_recap(&screen);

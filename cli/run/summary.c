@@ -110,8 +110,9 @@ static void print_unprinted(struct findings *findings, bool failed)
     size_t shown = 0;
     for (struct finding_entry *entry = findings->entries; entry < findings->entries + findings->count;
          entry++) {
-        if (!fate_is_due_at_end(entry->digest.fate, entry->digest.flags, failed) ||
-            shown++ >= INCIDENTS_SHOWN)
+        /* The last lines tell of a probe, if nothing else failed. */
+        bool is_due = fate_is_due_at_end(entry->digest.fate, entry->digest.flags, failed);
+        if (!is_due || entry->digest.is_probe || shown++ >= INCIDENTS_SHOWN)
             continue;
         findings_print(stderr, entry, previous);
         previous = entry;
@@ -135,7 +136,8 @@ static void print_recoveries(const struct findings *findings)
 
 static void print_first(const struct finding_entry *first)
 {
-    if (digest_is_in_last_chain(&first->digest))
+    bool is_last_probe = first->digest.is_probe && first->digest.fate == FATE_UNRESOLVED;
+    if (digest_is_in_last_chain(&first->digest) || is_last_probe)
         fputs(first->recap, stderr);
     else if (!(first->digest.flags & INCIDENT_QUIET))
         screen_line(stderr, "earlier", "a call to %s failed, but the job went on after it", first->function);

@@ -28,6 +28,13 @@ struct refused_allocation {
     struct record record;
 };
 
+/* The streams that a thread has found idle since its last call of another kind. */
+struct idle_streams {
+    uint64_t calls; /* in its ring, after the latest */
+    uint64_t streams[8];
+    size_t count;
+};
+
 /* A ring, with room to work that keeps big buffers off the job's stack. It passes to a new thread when its
  * owner ends. */
 struct slot {
@@ -39,6 +46,7 @@ struct slot {
     bool tracing;
     uint64_t entries_traced; /* how far the entries had got at the last flush */
     uint64_t counted_calls;  /* see process_calls */
+    struct idle_streams idle_streams;
     struct call call;
     char line[SHAPE_LINE_SIZE];
     uint64_t stack_pages[STACK_PAGES]; /* see event_readable */

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+import re
+
 import pytest
 
 from accuracy.measure import GROUPS, Result, measure
 from accuracy.model import CLASS_OF, HEALTHY
 from accuracy.run import regressions
 from harness.jobs import preloaded, program, simulated, supervised
-from harness.screen import unwrapped
+from harness.screen import rows, unwrapped
 from scenarios.check import offer_faults
 
 CASES = [case for group in GROUPS.values() for case in group]
@@ -24,20 +26,21 @@ def test_the_verdict_is_right_and_survives_withheld_facts(case, site):
     assert not list(offer_faults(site, result.printed))
 
 
-# Where the last GPU call failed, the log cannot tell that from the reason for the job's end.
-ENDS_ON_A_FAILED_CALL = {"cpu-only", "cpu-only-after-a-null-free", "autotuning-that-ends-on-a-refusal"}
+ENDS_ON_A_FAILED_PROBE = {"cpu-only", "cpu-only-after-a-null-free", "autotuning-that-ends-on-a-refusal"}
 
 
-@pytest.mark.parametrize(
-    "case",
-    [case for case in QUICK if case.cause == HEALTHY and case.name not in ENDS_ON_A_FAILED_CALL],
-    ids=lambda case: case.name,
-)
-def test_a_healthy_job_that_dies_of_something_else_gets_no_verdict(case, site):
-    outcome = site.run(simulated(supervised(program(f"job {case.steps} + abort")), case.sim))
-    assert outcome.stderr.count("cutriage:") == 1
-    assert "killed by SIGABRT" in outcome.stderr
-    assert site.incidents() == []
+@pytest.mark.parametrize("ending", ["abort", "exit"])
+@pytest.mark.parametrize("case", [case for case in QUICK if case.cause == HEALTHY], ids=lambda case: case.name)
+def test_a_healthy_job_that_dies_of_something_else_gets_no_verdict(case, site, ending):
+    job = program(f"job {case.steps} + {ending}")
+    outcome = site.run(simulated(supervised(job), case.sim))
+    assert ("killed by SIGABRT" if ending == "abort" else "exited with status 1") in outcome.stderr
+    assert not re.search(r"(possible|likely|confirmed)\]", outcome.stderr)
+    # Where the last GPU call was a probe that failed, that is told, and not blamed.
+    incidents = site.incidents()
+    assert [incident["probe"] for incident in incidents] == [True] * len(incidents)
+    assert bool(incidents) == (case.name in ENDS_ON_A_FAILED_PROBE) == bool(rows(outcome.stderr, "note"))
+    assert outcome.stderr.count("cutriage:") == 1 + (bool(incidents) and ending == "exit")
 
 
 def test_every_cause_has_a_job():

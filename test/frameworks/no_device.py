@@ -23,7 +23,7 @@ class DoomedJob:
     cause: str
     variables: Mapping[str, str]
 
-    def first_incident(self, complaint: str) -> Any:
+    def first_incident(self, complaint: str, *, is_probe: bool = False) -> Any:
         """The job ends with its own complaint, with and without the shim, and is told why it failed."""
         plain = self.site.run(self.command, **self.variables)
         watched = self.site.run(supervised(self.command), **self.variables)
@@ -31,7 +31,9 @@ class DoomedJob:
         assert watched.result == plain.result
         assert complaint in plain.stderr
         assert complaint in watched.stderr
-        assert f"[driver: {self.cause}, confirmed]" in watched.stderr
+        # A framework that would go on without a GPU only asks for one, and is told without being blamed.
+        verdict = self.cause if is_probe else f"{self.cause}, confirmed"
+        assert f"[driver: {verdict}]" in watched.stderr
         incidents = self.site.incidents()
         assert {(incident["class"], incident["cause"]) for incident in incidents} == {("driver", self.cause)}
         return incidents[0]

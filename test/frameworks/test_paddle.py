@@ -9,7 +9,8 @@ FIRST_FAILURE = {"stub-driver": "cuGetProcAddress", "no-device": "cuInit"}
 
 def test_the_static_runtime_is_seen_through_the_driver(doomed_job):
     job = doomed_job("matmul")
-    assert job.first_incident("there is no GPU detected")["call"]["api"] == FIRST_FAILURE[job.cause]
+    incident = job.first_incident("there is no GPU detected", is_probe=True)
+    assert incident["call"]["api"] == FIRST_FAILURE[job.cause]
 
 
 @pytest.mark.parametrize(("library", "api"), [("cublas", "cublasCreate_v2"), ("cudnn", "cudnnCreate")])

@@ -28,6 +28,7 @@ $(SCENARIO_PROGRAMS): $(SCENARIO_BIN)/%: $(SCENARIO_OBJ)/programs/%.o
 $(SCENARIO_BIN)/steps: $(call objects,test/scenarios/steps) $(SCENARIO_OBJ)/steps/throw.o
 $(SCENARIO_BIN)/steps $(SCENARIO_BIN)/train $(SCENARIO_BIN)/runtime: $(SCENARIO_KERNELS)
 $(SCENARIO_BIN)/streams $(SCENARIO_BIN)/ask $(SCENARIO_BIN)/pointers $(SCENARIO_BIN)/gated: $(SCENARIO_KERNELS)
+$(SCENARIO_BIN)/proofs: $(SCENARIO_KERNELS)
 
 $(SCENARIO_PROGRAMS) $(SCENARIO_BIN)/steps: $(SCENARIO_COMMON)
 	@mkdir -p $(@D)

@@ -191,3 +191,27 @@ def test_work_that_was_lost_for_want_of_a_context_is_told_after_a_clean_exit(job
     outcome = job("start driver-copy", "--fail cuMemcpyHtoDAsync:201")
     assert story(site) == [("bad-handle", "unresolved")]
     assert "bad-handle" in outcome.stderr
+
+
+@pytest.mark.parametrize("wrap", [preloaded, supervised])
+def test_a_job_that_fails_after_it_found_no_gpu_is_told_so_without_blame(site, wrap):
+    outcome = site.run(simulated(wrap(program("devices"))), CUDA_VISIBLE_DEVICES="")
+    (incident,) = site.incidents()
+    assert (outcome.status, incident["cause"], incident["probe"]) == (1, "no-device", True)
+    seen = " ".join(rows(outcome.stderr, "seen"))
+    assert all(word in seen for word in ("no-device", "CUDA_VISIBLE_DEVICES"))
+    assert "confirmed" not in outcome.stderr + site.read("report")
+
+
+def test_a_probe_is_blamed_once_the_job_has_tried_to_use_the_gpu(site):
+    job = program("job devices errors=ignore + allocate")
+    outcome = site.run(simulated(supervised(job), "--gpus 0"))
+    assert {(incident["cause"], incident["probe"]) for incident in site.incidents()} == {("no-device", False)}
+    assert "no-device, confirmed" in rows(outcome.stderr, "cause")[0]
+
+
+def test_a_probe_does_not_lead_another_process_that_failed(site):
+    script = 'CUDA_VISIBLE_DEVICES= "$0"; "$1" start allocate=99999 exit=1'
+    job = ["sh", "-c", script, *program("devices"), *program("steps")]
+    site.run(simulated(supervised(job)))
+    assert [incident["cause"] for incident in site.incidents()] == ["out-of-memory", "no-device"]

@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STREAMS_MAX 256
+#include "verdict/analysis/assertion.h"
+#include "verdict/analysis/finished.h"
+#include "verdict/analysis/source.h"
+#include "verdict/tables/indexing.h"
+
 #define GRAPHS_MAX 16
 
 /* How much speaks against a call, from least to most. A doubtful operand counts for less than a kernel, whose
@@ -21,6 +25,9 @@ struct candidate {
     const struct logged_call *call;
     uint64_t ran_at; /* its own number, or that of its graph's launch */
     enum grade grade;
+    enum assertion_match match;
+    bool indexes;
+    bool is_expanded;        /* a graph's launch, whose calls are candidates of their own */
     bool is_placed_by_marks; /* the marks say that its stream had got this far */
     bool may_not_have_begun;
     bool is_before_gap; /* a wait for it may be among the calls that were lost */
@@ -29,6 +36,9 @@ struct candidate {
 struct search {
     const struct incident *incident;
     const struct progress *progress;
+    bool is_fault; /* as against a hang, or a call that never returned */
+    bool is_assert;
+    const struct assertion *assertion; /* null if its text is not known */
     struct candidate *candidates;
     size_t count, capacity;
     uint64_t expanded_graphs[GRAPHS_MAX];
@@ -36,80 +46,6 @@ struct search {
     uint64_t whole_from; /* the log has every call from this one on */
     struct suspicion suspicion;
 };
-
-struct stream {
-    const struct record *any; /* one of its calls */
-    bool synchronised, captured;
-    bool has_candidate;
-};
-
-/* The log is read from its end. This is what the calls after the current one have shown. */
-struct later_calls {
-    struct stream streams[STREAMS_MAX];
-    size_t stream_count;
-    uint64_t synchronised_devices;
-};
-
-static struct stream *stream_of(struct later_calls *later, const struct record *record)
-{
-    for (size_t i = 0; i < later->stream_count; i++)
-        if (same_stream(later->streams[i].any, record))
-            return &later->streams[i];
-    /* With no room, the last place is used over again, which can only add suspects. */
-    if (later->stream_count < STREAMS_MAX)
-        later->stream_count++;
-    struct stream *stream = &later->streams[later->stream_count - 1];
-    *stream = (struct stream){.any = record};
-    return stream;
-}
-
-static uint64_t device_bit(const struct record *record)
-{
-    if (record->device < 0 || record->device >= 64)
-        return 0;
-    return UINT64_C(1) << record->device;
-}
-
-/* Of the blocking copies, only one to the host is sure to have waited for its stream. */
-static bool waits_for_stream(const struct logged_call *call)
-{
-    if (call_class(call) != CLASS_COPY_BLOCKING)
-        return call_class(call) == CLASS_SYNC_STREAM;
-    struct call model;
-    shape_model(call->shape, &model);
-    return model.kind == CALL_COPY && model.copy.kind == COPY_D2H && copy_bytes(&model.copy) > 0;
-}
-
-static void note_waits_and_captures(struct later_calls *later, const struct logged_call *call)
-{
-    enum function_class class = call_class(call);
-    struct stream *stream = stream_of(later, &call->record);
-    if (class == CLASS_CAPTURE_END)
-        stream->captured = true;
-    if (class == CLASS_CAPTURE_BEGIN)
-        stream->captured = false;
-    if (call->record.status)
-        return;
-    if (class == CLASS_SYNC_DEVICE || call_ended_all_work(call))
-        later->synchronised_devices |= device_bit(&call->record);
-    if (waits_for_stream(call))
-        stream->synchronised = true;
-}
-
-static bool was_awaited(const struct later_calls *later, const struct stream *stream,
-                        const struct record *work)
-{
-    return stream->synchronised || later->synchronised_devices & device_bit(work);
-}
-
-static bool may_be_unfinished(struct later_calls *later, const struct logged_call *call)
-{
-    if (call->record.status || !queues_work(call))
-        return false;
-    const struct stream *stream = stream_of(later, &call->record);
-    /* Captured work runs only if its graph is launched, which is then a suspect of its own. */
-    return !was_awaited(later, stream, &call->record) && !stream->captured;
-}
 
 static enum grade grade_of(const struct logged_call *call, const struct finding *finding)
 {
@@ -138,20 +74,24 @@ static void add_candidate(struct search *search, const struct logged_call *call,
     operands_check_queued(search->incident, call, ran_at, &finding);
     if (finding.lacks_sides)
         search->suspicion.lacks_sides = true;
+    /* A bad operand explains a bad address, and not a failed check. */
+    if (search->is_assert)
+        finding.cause = CAUSE_UNKNOWN;
 
     enum grade grade = grade_of(call, &finding);
     bool is_before_gap = ran_at < search->whole_from;
     if (is_before_gap && grade == GRADE_BAD_OPERAND)
         search->suspicion.has_old_bad_operand = true;
-    const struct logged_call *failed = &search->incident->call;
-    /* Work that never began can hang, but cannot fault. */
-    bool is_fault = call_returned(failed) && failed->record.status;
+    bool is_kernel = call->shape->kind == CALL_LAUNCH;
     search->candidates[search->count++] = (struct candidate){
         .call = call,
         .ran_at = ran_at,
         .grade = grade,
+        .match = search->assertion ? assertion_match(search->assertion, call) : ASSERTION_NO_MATCH,
+        .indexes = search->is_fault && is_kernel && kernel_indexes(call->shape->kernel),
         .is_placed_by_marks = search->progress->count > 0 && grade < GRADE_MAYBE_HOST_POINTER,
-        .may_not_have_begun = is_fault && progress_is_dormant(search->progress, call),
+        /* Work that never began can hang, but cannot fault. */
+        .may_not_have_begun = search->is_fault && progress_is_dormant(search->progress, call),
         .is_before_gap = is_before_gap,
     };
 }
@@ -181,8 +121,7 @@ static const struct logged_call *find_maker(const struct log *log, const struct 
     return NULL;
 }
 
-/* Returns whether the ring holds the whole capture. Other streams may join a capture by events, which are not
- * logged, so only its own stream is followed. */
+/* Returns whether the ring holds the whole capture. */
 static bool add_capture_from_ring(struct search *search, const struct logged_call *launch)
 {
     const struct log *log = &search->incident->log;
@@ -190,14 +129,15 @@ static bool add_capture_from_ring(struct search *search, const struct logged_cal
     const struct logged_call *end = find_maker(log, instantiation, ends_capture);
     if (!end)
         return false;
-    for (size_t i = (size_t)(end - log->calls); i-- > 0;) {
+    struct finished capture = {.log = log};
+    for (size_t i = (size_t)(end - log->calls) + 1; i-- > 0;) {
         const struct logged_call *call = &log->calls[i];
-        if (call->record.stream != end->record.stream || call->record.status)
-            continue;
-        if (call_class(call) == CLASS_CAPTURE_BEGIN)
+        bool is_captured = !call->record.status && finished_capture_of(&capture, call) == end;
+        if (is_captured && call_class(call) == CLASS_CAPTURE_BEGIN)
             return true;
-        if (queues_work(call))
+        if (is_captured && queues_work(call))
             add_candidate(search, call, launch->seq);
+        finished_note(&capture, call);
     }
     return false;
 }
@@ -228,23 +168,33 @@ static bool was_updated_since(const struct log *log, const struct logged_call *l
     return false;
 }
 
-/* Adds what the graph had captured. Its latest launch stands for the earlier ones. */
-static void expand_graph(struct search *search, const struct logged_call *launch)
+/* Adds what the graph had captured, and returns whether that is known. Its latest launch stands for the
+ * earlier ones. */
+static bool expand_graph(struct search *search, const struct logged_call *launch)
 {
     uint64_t graph = launch->record.operands[OPERAND_A];
     for (size_t i = 0; i < search->expanded_count; i++)
         if (search->expanded_graphs[i] == graph)
-            return;
-    if (search->expanded_count == GRAPHS_MAX) {
-        search->suspicion.has_unknown_graph = true;
-        return;
-    }
+            return true;
+    if (search->expanded_count == GRAPHS_MAX)
+        return false;
     search->expanded_graphs[search->expanded_count++] = graph;
     if (add_capture_from_ring(search, launch))
-        return;
+        return true;
     /* The shim keeps only the latest capture of each executable. */
-    if (was_updated_since(&search->incident->log, launch) || !add_kept_capture(search, launch))
+    return !was_updated_since(&search->incident->log, launch) && add_kept_capture(search, launch);
+}
+
+static void add_work(struct search *search, const struct logged_call *call)
+{
+    size_t place = search->count;
+    add_candidate(search, call, call->seq);
+    if (!call_does(call, ACTION_LAUNCH_GRAPH))
+        return;
+    if (!expand_graph(search, call))
         search->suspicion.has_unknown_graph = true;
+    else if (place < search->count)
+        search->candidates[place].is_expanded = true;
 }
 
 /* Launches from before an update ran other calls, so the later ones do not stand for them. */
@@ -269,35 +219,20 @@ static uint64_t first_after_last_gap(const struct log *log)
     return log->calls[first].seq;
 }
 
-/* Whether some stream with unfinished work has had no wait, back to the call in hand. */
-static bool has_stream_without_wait(const struct later_calls *later)
-{
-    for (size_t i = 0; i < later->stream_count; i++) {
-        const struct stream *stream = &later->streams[i];
-        if (stream->has_candidate && !was_awaited(later, stream, stream->any))
-            return true;
-    }
-    return false;
-}
-
 static void gather_candidates(struct search *search)
 {
     const struct log *log = &search->incident->log;
-    struct later_calls later = {0};
+    struct finished finished = {.log = log};
     search->whole_from = first_after_last_gap(log);
     /* Other threads may have queued work while the failing call waited, so later records count too. */
     for (size_t i = log->call_count; i-- > 0;) {
         const struct logged_call *call = &log->calls[i];
-        note_waits_and_captures(&later, call);
+        finished_note(&finished, call);
         note_graph_update(search, call);
-        if (may_be_unfinished(&later, call) && !progress_clears(search->progress, call)) {
-            stream_of(&later, &call->record)->has_candidate = true;
-            add_candidate(search, call, call->seq);
-            if (call_does(call, ACTION_LAUNCH_GRAPH))
-                expand_graph(search, call);
-        }
+        if (!progress_clears(search->progress, call) && finished_leaves_open(&finished, call))
+            add_work(search, call);
         if (call->seq == search->whole_from && call->seq > 1)
-            search->suspicion.lacks_older_work = has_stream_without_wait(&later);
+            search->suspicion.lacks_older_work = finished_lacks_a_wait(&finished);
     }
     /* Marks know how far each stream had got, wait or no wait. */
     if (search->progress->count && !search->progress->is_partial)
@@ -319,11 +254,17 @@ static int most_suspect_first(const void *left, const void *right)
     const struct candidate *a = left, *b = right;
     if (a->is_before_gap != b->is_before_gap)
         return ASCENDING(a->is_before_gap, b->is_before_gap);
+    if (a->match != b->match)
+        return DESCENDING(a->match, b->match);
     if (a->is_placed_by_marks && b->is_placed_by_marks && compare_by_marks(a, b) != 0)
         return compare_by_marks(a, b);
     if (a->grade != b->grade)
         return DESCENDING(a->grade, b->grade);
-    return DESCENDING(a->call->seq, b->call->seq);
+    if (a->indexes != b->indexes)
+        return DESCENDING(a->indexes, b->indexes);
+    if (a->ran_at != b->ran_at)
+        return ASCENDING(a->ran_at, b->ran_at);
+    return ASCENDING(a->call->seq, b->call->seq);
 }
 
 static bool is_listed(const struct verdict *verdict, const struct shape *shape)
@@ -348,12 +289,107 @@ static void list_suspects(struct search *search, struct verdict *verdict)
     }
 }
 
+/* Equal for calls that are shown as one suspect. */
+static uint64_t place_of(const struct log *log, const struct logged_call *call)
+{
+    const struct python_frame *source = source_of_call(log, call);
+    if (source)
+        return hash_string((uint64_t)source->line, source->file);
+    return hash_string(hash_string(0, call->shape->api), call->shape->spec);
+}
+
+/* A copy between sound operands runs no code that could go astray. */
+static bool could_be_at_fault(const struct search *search, const struct candidate *candidate)
+{
+    if (candidate->is_expanded)
+        return false;
+    bool is_sound_transfer = is_transfer(candidate->call) && candidate->grade == GRADE_TRANSFER;
+    return !search->is_fault || !is_sound_transfer || candidate == search->candidates;
+}
+
+static enum lineup_basis basis_of(const struct candidate *candidate)
+{
+    if (candidate->match != ASSERTION_NO_MATCH)
+        return BASIS_ASSERTION;
+    return candidate->indexes && !candidate->is_placed_by_marks ? BASIS_INDEXING : BASIS_AGE;
+}
+
+static bool is_as_suspect(const struct candidate *candidate, const struct candidate *first)
+{
+    return basis_of(candidate) == basis_of(first) && candidate->match == first->match;
+}
+
+struct place {
+    uint64_t key;
+    size_t calls; /* that could be at fault */
+};
+
+/* `places` has room for every candidate. The first of them are the lineup's suspects. */
+static void group_by_place(const struct search *search, struct place *places, struct lineup *lineup)
+{
+    size_t place_count = 0;
+    for (const struct candidate *each = search->candidates; each < search->candidates + search->count; each++) {
+        uint64_t key = place_of(&search->incident->log, each->call);
+        size_t i = 0;
+        while (i < place_count && places[i].key != key)
+            i++;
+        if (i == place_count) {
+            places[place_count++] = (struct place){.key = key};
+            if (i < SUSPECTS_MAX)
+                lineup->suspects[lineup->count++] = (struct suspect){each->call, each->ran_at, 0};
+        }
+        if (!could_be_at_fault(search, each))
+            continue;
+        lineup->calls++;
+        if (i < SUSPECTS_MAX)
+            lineup->suspects[i].calls++;
+        if (places[i].calls++)
+            continue;
+        lineup->places++;
+        if (is_as_suspect(each, search->candidates))
+            lineup->leading++;
+    }
+}
+
+static void line_up(const struct search *search, struct lineup *lineup)
+{
+    const struct suspicion *suspicion = &search->suspicion;
+    struct place *places = calloc(search->count, sizeof *places);
+    if (!places)
+        return;
+    group_by_place(search, places, lineup);
+    free(places);
+    lineup->basis = basis_of(search->candidates);
+    lineup->is_partial = suspicion->lacks_older_work || suspicion->has_unknown_graph;
+    bool is_only_one = lineup->places == 1 && !lineup->is_partial;
+    bool is_named = lineup->basis == BASIS_ASSERTION && lineup->leading == 1;
+    lineup->is_singled_out = (is_only_one || is_named) && !suspicion->first_is_old;
+}
+
+void suspects_blame_first(struct lineup *lineup, enum confidence confidence)
+{
+    lineup->basis = BASIS_ADDRESS;
+    lineup->leading = 1;
+    if (confidence > POSSIBLE)
+        lineup->is_singled_out = true;
+}
+
+static bool failed_an_assertion(const struct triage *triage)
+{
+    return has_code(triage, CODE_ASSERT) || fact_value(triage->facts, FACT_HEALTH) == CODE_ASSERT;
+}
+
 struct suspicion suspects_find(const struct triage *triage)
 {
+    struct assertion assertion;
     progress_find(triage->log, &triage->verdict->progress);
+    triage->verdict->lineup = (struct lineup){0};
     struct search search = {
         .incident = triage->incident,
         .progress = &triage->verdict->progress,
+        .is_fault = call_returned(triage->call) && triage->call->record.status,
+        .is_assert = failed_an_assertion(triage),
+        .assertion = assertion_of(triage->incident, &assertion) ? &assertion : NULL,
         .capacity = 2 * triage->log->call_count + triage->incident->graph_call_count + 1,
     };
     search.candidates = malloc(search.capacity * sizeof *search.candidates);
@@ -366,6 +402,7 @@ struct suspicion suspects_find(const struct triage *triage)
         const struct candidate *first = &search.candidates[0];
         search.suspicion.first_is_old = first->is_before_gap;
         operands_check_queued(triage->incident, first->call, first->ran_at, &search.suspicion.finding);
+        line_up(&search, &triage->verdict->lineup);
     }
     free(search.candidates);
     return search.suspicion;

@@ -17,10 +17,14 @@ struct suspicion {
     bool has_old_bad_operand;
 };
 
-/* Lists the work queued since the last good synchronisation, with what its graphs had captured, once for each
- * shape: first what has a bad operand, then kernels, then the rest, and the latest first within each.
- * Old work comes after all other. */
+/* Fills in the verdict's suspects and its lineup, from the work that is not proven to have finished and from
+ * what its graphs had captured. First comes a kernel that the assertion points to, then what has a bad
+ * operand, then kernels that index, other kernels and the rest. Within each the oldest is first, since later
+ * work may never have begun. Work from before a gap in the log comes after all other. */
 struct suspicion suspects_find(const struct triage *triage);
+
+/* For a rule that has found the first suspect's operand to explain the fault. */
+void suspects_blame_first(struct lineup *lineup, enum confidence confidence);
 
 /* A copy or a memset, which runs no code that could go astray. */
 bool is_transfer(const struct logged_call *call);

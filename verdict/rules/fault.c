@@ -51,6 +51,7 @@ static bool blame_suspect(const struct triage *triage, int code, const struct su
         finding.confidence = LIKELY;
     if (suspicion->first_is_old)
         finding.confidence = POSSIBLE;
+    suspects_blame_first(&triage->verdict->lineup, finding.confidence);
     return blame_operand(triage, &finding, role_in_fault(triage));
 }
 

@@ -187,6 +187,11 @@ static void fork_worker(void)
         exit(status != 0);
 }
 
+static void give_up(void)
+{
+    exit(EXIT_FAILURE);
+}
+
 const struct step runtime_steps[] = {
     {"devices", "", NULL, count_devices},
     {"driver", "", NULL, start_driver},
@@ -210,6 +215,7 @@ const struct step runtime_steps[] = {
     {"update-graph", "", NULL, end_capture_and_update},
     {"launch-graph", "graph times", NULL, launch_graph},
     {"abort", "", NULL, abort},
+    {"exit", "", NULL, give_up},
     {"fork", "as", NULL, fork_worker},
     {NULL, NULL, NULL, NULL},
 };
