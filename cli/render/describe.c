@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "record/log/collectives.h"
 #include "cli/render/short_name.h"
 
 static void add_list(struct text *text, const char *label, const int64_t *values, int count)
@@ -104,6 +105,8 @@ void describe_shape(struct text *text, const struct logged_call *call)
         describe_kernel(text, call->shape->kernel ?: model.kernel);
     else if (model.bytes || call_class(call) == CLASS_ALLOCATE)
         text_add_size(text, model.bytes ? model.bytes : clamp_to_int64(call->record.operands[OPERAND_B]));
+    else
+        collective_describe(text, call);
 }
 
 void describe_status(struct text *text, const struct logged_call *call)

@@ -6,14 +6,13 @@
 #include "cli/render/core_dump.h"
 #include "cli/render/checks.h"
 #include "cli/render/python.h"
+#include "cli/render/collective.h"
 #include "cli/render/safe.h"
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
 #include "record/log/launch_sizes.h"
 #include "cli/render/holders.h"
-
-#define SET(object, key, value) json_object_set_new(object, key, must(value))
 
 json_t *json_text(const char *text)
 {
@@ -30,7 +29,7 @@ json_t *json_text(const char *text)
     return string;
 }
 
-static json_t *json_count(uint64_t count)
+json_t *json_count(uint64_t count)
 {
     return json_integer(clamp_to_int64(count));
 }
@@ -106,6 +105,7 @@ json_t *json_call(const struct log *log, const struct logged_call *call)
     SET(json, "spec", json_text(call->shape->spec));
     add_sizes(json, call);
     json_add_python(json, log, call->python);
+    json_add_collective(json, call);
     if (call->count > 1)
         SET(json, "count", json_count(call->count));
     return json;

@@ -8,6 +8,9 @@
 
 #define JSON_FORMAT 1
 
+#define SET(object, key, value) json_object_set_new(object, key, must(value))
+
+json_t *json_count(uint64_t count);
 /* Null gives JSON's null. */
 json_t *json_text(const char *text);
 json_t *json_notes(const struct notes *notes);

@@ -30,6 +30,8 @@ static const char *speaker_of(const struct note *message)
 {
     if (strcmp(message->id, "cudnn") == 0)
         return "cuDNN: ";
+    if (strcmp(message->id, "nccl") == 0)
+        return "NCCL's last error: ";
     return strcmp(message->id, "driver") == 0 ? "the driver's log: " : "";
 }
 
@@ -41,6 +43,8 @@ static void find_messages(struct notes *messages, const struct incident *inciden
     add_assertions(messages, incident);
     if (text)
         note_add(messages, "cudnn", "%s", text);
+    if ((text = fact_text(facts, FACT_NCCL_SAID)))
+        note_add(messages, "nccl", "%s", text);
     for (int i = 0; i < NOTES_MAX && (text = fact_text_at(facts, FACT_DRIVER_SAID, i)); i++)
         note_add(messages, "driver", "%s", text);
 }

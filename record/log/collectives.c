@@ -10,18 +10,28 @@
 
 struct reading {
     struct stored file;
+    struct tables_header header;
     bool is_live;
     size_t recent_limit;
     uint64_t unread_bytes; /* sections do not overlap, so together they are no larger than the file */
 };
 
-static bool claim_section(struct reading *reading, const struct section *section, size_t item_size)
+/* Turns a communicator's part of a table into a section of the file. It comes out empty if it was given to
+ * the communicator only after the table's size had been read, or copied. */
+static bool locate(struct reading *reading, enum collectives_table table, struct section *part)
 {
-    uint64_t size = (uint64_t)section->capacity * item_size;
-    if (size > reading->unread_bytes || (section->used && !section->capacity))
-        return stored_damaged(&reading->file, "a communicator's tables are corrupt");
+    const struct section *whole = &reading->header.sections[table];
+    size_t item_size = reading->header.item_sizes[table];
+    if (!part->capacity || (uint64_t)part->offset + part->capacity > section_count(whole)) {
+        *part = (struct section){0};
+        return true;
+    }
+    uint64_t size = (uint64_t)part->capacity * item_size;
+    if (size > reading->unread_bytes)
+        return stored_damaged(&reading->file, "its communicators' tables overlap");
     reading->unread_bytes -= size;
-    return stored_holds(&reading->file, section, item_size);
+    part->offset = (uint32_t)(whole->offset + part->offset * item_size);
+    return true;
 }
 
 /* Items `first` to the ring's end, in at most two pieces. */
@@ -52,10 +62,11 @@ static bool drop_overwritten(const struct stored *file, uint64_t place, uint64_t
     return true;
 }
 
-static bool read_ring(struct reading *reading, const struct section *ring, uint64_t place,
-                      struct collective **items, size_t *count)
+static bool read_ring(struct reading *reading, struct section part, uint64_t place, struct collective **items,
+                      size_t *count)
 {
-    if (!claim_section(reading, ring, sizeof **items))
+    struct section *ring = &part;
+    if (!locate(reading, TABLE_OF_COLLECTIVES, ring))
         return false;
     if (!ring->used)
         return true;
@@ -84,17 +95,17 @@ static void keep_consecutive(struct communicator *communicator)
 
 static bool read_peers(struct reading *reading, struct communicator *communicator)
 {
-    const struct section *section = &communicator->stored.peers;
-    uint64_t lowest = communicator->stored.lowest_peer, end = section_count(section);
-    if (!claim_section(reading, section, sizeof(struct peer_counts)))
+    struct section section = communicator->stored.peers;
+    if (!locate(reading, TABLE_OF_PEERS, &section))
         return false;
+    uint64_t lowest = communicator->stored.lowest_peer, end = section_count(&section);
     if (lowest >= end)
         return true;
     struct peer_counts *counts = calloc(end - lowest, sizeof *counts);
     if (!counts)
         return stored_damaged(&reading->file, "it is too large");
     bool good = stored_read(&reading->file, counts, (end - lowest) * sizeof *counts,
-                            section->offset + lowest * sizeof *counts);
+                            section.offset + lowest * sizeof *counts);
     size_t active = 0;
     for (uint64_t i = 0; i < end - lowest; i++)
         active += counts[i].sends || counts[i].receives;
@@ -123,11 +134,11 @@ static bool read_communicator(struct reading *reading, struct communicator *comm
         entry->size = 0;
     }
     communicator->made = entry->collectives.used;
-    if (!read_ring(reading, &entry->collectives, place + offsetof(struct communicator_entry, collectives),
+    if (!read_ring(reading, entry->collectives, place + offsetof(struct communicator_entry, collectives),
                    &communicator->recent, &communicator->recent_count))
         return false;
     keep_consecutive(communicator);
-    return read_ring(reading, &entry->transfers, place + offsetof(struct communicator_entry, transfers),
+    return read_ring(reading, entry->transfers, place + offsetof(struct communicator_entry, transfers),
                      &communicator->transfers, &communicator->transfer_count) &&
            read_peers(reading, communicator);
 }
@@ -139,19 +150,36 @@ static int by_creation(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static bool read_header(struct reading *reading)
+{
+    static const size_t item_sizes[] = {[TABLE_OF_COMMUNICATORS] = sizeof(struct communicator_entry),
+                                        [TABLE_OF_COLLECTIVES] = sizeof(struct collective),
+                                        [TABLE_OF_PEERS] = sizeof(struct peer_counts)};
+    struct tables_header *header = &reading->header;
+    if (!stored_read_header(&reading->file, header, sizeof *header, TABLES_MAGIC))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(item_sizes); i++) {
+        if (header->item_sizes[i] != item_sizes[i])
+            return stored_damaged(&reading->file, "its header is corrupt");
+        if (!stored_holds(&reading->file, &header->sections[i], item_sizes[i]))
+            return false;
+    }
+    return header->sections[TABLE_OF_COMMUNICATORS].capacity <= COMMUNICATORS_LIMIT ||
+           stored_damaged(&reading->file, "its header is corrupt");
+}
+
 static bool read_file(struct reading *reading, struct collectives *collectives)
 {
-    struct collectives_header *header = &collectives->header;
-    if (!stored_read_header(&reading->file, header, sizeof *header, COLLECTIVES_MAGIC))
+    if (!read_header(reading))
         return false;
-    header->unknown_collective[sizeof header->unknown_collective - 1] = '\0';
-    if (header->communicators.capacity > COMMUNICATORS_LIMIT)
-        return stored_damaged(&reading->file, "its header is corrupt");
-    struct communicator_entry *entries =
-        stored_read_section(&reading->file, &header->communicators, sizeof *entries);
+    struct collectives_header *values = &collectives->header;
+    memcpy(values, reading->header.values, sizeof *values);
+    values->unknown_collective[sizeof values->unknown_collective - 1] = '\0';
+    const struct section *table = &reading->header.sections[TABLE_OF_COMMUNICATORS];
+    struct communicator_entry *entries = stored_read_section(&reading->file, table, sizeof *entries);
     if (!entries)
         return false;
-    size_t count = section_count(&header->communicators);
+    size_t count = section_count(table);
     reading->unread_bytes = reading->file.size;
     collectives->communicators = calloc(count + 1, sizeof *collectives->communicators);
     bool good = collectives->communicators || stored_damaged(&reading->file, "it is too large");
@@ -160,7 +188,7 @@ static bool read_file(struct reading *reading, struct collectives *collectives)
             continue;
         struct communicator *communicator = &collectives->communicators[collectives->count++];
         communicator->stored = entries[i];
-        good = read_communicator(reading, communicator, header->communicators.offset + i * sizeof *entries);
+        good = read_communicator(reading, communicator, table->offset + i * sizeof *entries);
     }
     free(entries);
     if (good)
@@ -172,11 +200,11 @@ bool collectives_read(struct collectives *collectives, const struct log *log, si
                       struct text *error)
 {
     *collectives = (struct collectives){0};
-    if (!log->header.has_collectives)
+    if (!has_extra_file(&log->header, EXTRA_COLLECTIVES))
         return true;
     struct reading reading = {.is_live = log->live, .recent_limit = recent_limit};
     char *elsewhere = log_elsewhere(log->folder);
-    bool good = stored_open(&reading.file, elsewhere ?: log->folder, COLLECTIVES_FILE, error) &&
+    bool good = stored_open(&reading.file, elsewhere ?: log->folder, extra_files[EXTRA_COLLECTIVES].name, error) &&
                 read_file(&reading, collectives);
     stored_close(&reading.file);
     free(elsewhere);

@@ -8,9 +8,10 @@
 #define RECORD_LOG_COLLECTIVES_H
 
 #include "record/log/log.h"
+#include "record/log/tables.h"
 
-#define COLLECTIVES_FILE "collectives"
-#define COLLECTIVES_MAGIC "cucollec"
+/* A communicator's own sections are parts of the last two, and their offsets count items. */
+enum collectives_table { TABLE_OF_COMMUNICATORS, TABLE_OF_COLLECTIVES, TABLE_OF_PEERS };
 
 /* These numbers are stored. */
 enum collective_kind {
@@ -35,6 +36,7 @@ enum collective_kind {
 
 enum collective_flag {
     COLLECTIVE_GROUPED = 1, /* made in a group, so it was queued only if that ncclGroupEnd returned */
+    COLLECTIVE_CAPTURED = 2, /* into a graph. Only an entry has this */
 };
 
 /* One cache line, written on entry. Only the status changes later. A call whose arguments NCCL refused is
@@ -43,7 +45,7 @@ struct collective {
     uint64_t number; /* from 1. For a send or a receive, among those of its kind with that peer */
     uint64_t count;  /* elements, as passed to NCCL */
     uint64_t digest; /* of this and all before it: equal on two ranks if they agree so far */
-    uint64_t tick;   /* that of its record in the thread's ring: see log_time_of */
+    uint64_t tick;   /* just before that of its record in the thread's ring: see log_time_of */
     uint64_t stream;
     uint32_t python; /* the number of its Python stack; 0 for none */
     uint32_t thread;
@@ -90,6 +92,8 @@ struct communicator_entry {
     uint64_t id;     /* the same in all members, and in no other communicator */
     uint64_t parent; /* the id of the one that it was made from; 0 for none */
     uint64_t created_tick, state_tick;
+    uint64_t ready_tick;  /* when it was first seen to be ready; 0 until then */
+    uint64_t polled_tick; /* of the latest ncclCommGetAsyncError, which a watchdog calls while work is queued */
     uint64_t error_tick;
     int32_t error;      /* NCCL's first failure on it, asynchronous or not; 0 for none */
     int32_t rank, size; /* NO_RANK and 0 in one made from another, until it is ready */
@@ -98,31 +102,46 @@ struct communicator_entry {
     int16_t device;
     uint8_t state; /* enum communicator_state */
     uint8_t flags;
+    uint8_t reserved[48];
 };
 
-/* The communicators' sections lie in `space`, and their offsets count from the start of the file. */
+/* The file's values. Unless they are 0 or empty, a communicator or a collective that is absent proves nothing. */
 struct collectives_header {
-    char magic[MAGIC_SIZE];
-    uint32_t version;
-    uint32_t file_size;
-    struct section communicators;
-    struct section space; /* bytes */
-    /* Unless these three are 0 or empty, a communicator or a collective that is absent proves nothing. */
     uint64_t lost_communicators; /* for which there was no room, or whose room was used again */
-    uint64_t unmatched_calls;    /* on communicators that are not listed */
+    uint64_t unmatched_calls;    /* on communicators that are not listed, and one-sided ones */
     char unknown_collective[64]; /* a function that the library exports, and that we do not record */
+};
+
+/* For a collective, a send or a receive in a thread's ring. */
+struct collective_entry {
+    uint64_t communicator; /* its id; 0 if it is not listed */
+    uint64_t number;       /* 0 for none */
+    uint64_t count;
+    int32_t root;
+    uint8_t kind, type, reduction, flags;
+};
+
+/* For a call there that makes or ends a communicator. */
+struct membership_entry {
+    uint64_t communicator;
+    int32_t rank, size;
 };
 
 _Static_assert(sizeof(struct collective) == 64, "stored layout");
 _Static_assert(sizeof(struct peer_counts) == 32, "stored layout");
-_Static_assert(sizeof(struct communicator_entry) == 128, "stored layout");
-_Static_assert(sizeof(struct collectives_header) == 128, "stored layout");
+_Static_assert(sizeof(struct communicator_entry) == 192, "stored layout");
+_Static_assert(sizeof(struct collectives_header) <= sizeof(uint64_t[TABLES_VALUES]), "stored layout");
+
+static inline bool is_transfer(enum collective_kind kind)
+{
+    return kind == COLLECTIVE_SEND || kind == COLLECTIVE_RECEIVE;
+}
 
 /* What the members must agree on. A send and its receive have the same. */
 static inline uint64_t collective_signature(const struct collective *collective)
 {
     uint64_t signature = hash_mix(collective->count, (uint64_t)collective->type << 56);
-    if (collective->kind == COLLECTIVE_SEND || collective->kind == COLLECTIVE_RECEIVE)
+    if (is_transfer(collective->kind))
         return signature;
     uint64_t operation = (uint64_t)collective->kind << 8 | collective->reduction;
     return hash_mix(signature, operation << 32 | (uint32_t)collective->root);
@@ -134,6 +153,9 @@ const char *collective_type_name(int type);
 const char *collective_reduction_name(int reduction);
 /* In bytes; 0 if it is not known. */
 size_t collective_type_size(int type);
+
+/* "#12 count=1024 type=float32 op=sum in communicator 1a2b3c4d", or "rank 1 of 3 in ...". Nothing for any other call. */
+void collective_describe(struct text *text, const struct logged_call *call);
 
 struct peer {
     int32_t rank;

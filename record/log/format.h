@@ -284,8 +284,7 @@ struct process_header {
     int64_t copied_nanoseconds;       /* since 1970, with PROCESS_COPIED_LIVE; 0 if not known */
     struct known_gpus gpus;
     int64_t exit_nanoseconds; /* since 1970, when exit() was called; 0 if not known */
-    uint8_t reserved[108];
-    uint32_t has_collectives; /* there is a COLLECTIVES_FILE */
+    uint8_t reserved[112];
 };
 
 static inline struct entry_sizes stored_entry_sizes(const struct process_header *header)

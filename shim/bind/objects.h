@@ -63,6 +63,9 @@ struct definition {
 /* What a reference to `name` would bind to in this object. `version` may be null. */
 struct definition object_define(const struct object *object, const char *name, const char *version);
 
+/* The name of the first function that it exports and that `is_wanted` accepts, or null. */
+const char *object_find_function(const struct object *object, bool (*is_wanted)(const char *name));
+
 enum { RELOCATIONS_OF_DATA, RELOCATIONS_OF_PLT, RELOCATION_TABLES };
 
 struct relocations {

@@ -55,7 +55,8 @@ static enum site_path choose_path(const struct function *function)
 {
     if (library_of(function->library)->inner_calls == INNER_CALLS_SHOWN)
         return PATH_AFTER_INNER_CALLS;
-    if (modes_are_on() && function_queues_work(function))
+    /* Waiting for a collective could deadlock the ranks, and one in a group is not queued yet. */
+    if (modes_are_on() && function_queues_work(function) && function->class != CLASS_COLLECTIVE)
         return PATH_WITH_MODES;
     return function_logs_success(function) ? PATH_LOGGED : PATH_UNLOGGED;
 }

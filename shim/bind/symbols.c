@@ -43,6 +43,12 @@ static struct definition match(const struct object *object, uint32_t index, cons
     return (struct definition){address, version, ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT};
 }
 
+/* They follow a header of four words and the Bloom filter. */
+static const uint32_t *gnu_buckets(const struct object *object)
+{
+    return (const uint32_t *)((const ElfW(Addr) *)(object->gnu_hash + 4) + object->gnu_hash[2]);
+}
+
 static struct definition define_by_gnu_hash(const struct object *object, const char *name,
                                             const char *version)
 {
@@ -50,9 +56,7 @@ static struct definition define_by_gnu_hash(const struct object *object, const c
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
     uint32_t bucket_count = object->gnu_hash[0], first_symbol = object->gnu_hash[1];
-    const uint32_t *buckets =
-        (const uint32_t *)((const ElfW(Addr) *)(object->gnu_hash + 4) + object->gnu_hash[2]);
-    const uint32_t *chains = buckets + bucket_count;
+    const uint32_t *buckets = gnu_buckets(object), *chains = buckets + bucket_count;
 
     struct definition found = {0};
     uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
@@ -90,4 +94,32 @@ struct definition object_define(const struct object *object, const char *name, c
     if (object->gnu_hash)
         return define_by_gnu_hash(object, name, version);
     return object->sysv_hash ? define_by_sysv_hash(object, name, version) : (struct definition){0};
+}
+
+/* A GNU hash table has no count. The last symbol ends the chain of the highest bucket. */
+static uint32_t count_symbols(const struct object *object)
+{
+    if (!object->gnu_hash)
+        return object->sysv_hash ? object->sysv_hash[1] : 0;
+    uint32_t bucket_count = object->gnu_hash[0], first_symbol = object->gnu_hash[1], last = 0;
+    const uint32_t *buckets = gnu_buckets(object), *chains = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++)
+        if (buckets[i] > last)
+            last = buckets[i];
+    if (!last || last < first_symbol)
+        return 0;
+    while (!(chains[last - first_symbol] & 1))
+        last++;
+    return last + 1;
+}
+
+const char *object_find_function(const struct object *object, bool (*is_wanted)(const char *name))
+{
+    uint32_t count = object->symbols && object->strings ? count_symbols(object) : 0;
+    for (const ElfW(Sym) *symbol = object->symbols; count--; symbol++) {
+        const char *name = object->strings + symbol->st_name;
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && is_wanted(name))
+            return name;
+    }
+    return NULL;
 }

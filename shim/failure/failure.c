@@ -8,6 +8,7 @@
 #include "shim/evidence/cudnn_error.h"
 #include "shim/evidence/host_stack.h"
 #include "shim/evidence/inquiry.h"
+#include "shim/evidence/nccl.h"
 #include "shim/evidence/stderr_range.h"
 #include "shim/failure/helper.h"
 #include "shim/failure/incidents.h"
@@ -154,8 +155,10 @@ static bool save_somewhere(struct process *process, const struct failure *failur
         is_saved = folder_relocate(process, place) && save_incident(process, failure, saved);
     if (is_saved && failure->event->frame[FRAME_RETURN_ADDRESS])
         host_stack_save(failure->event, saved->folder);
-    if (is_saved && !failure->is_unbound)
+    if (is_saved && !failure->is_unbound) {
         cudnn_error_save(failure->event, saved->folder);
+        nccl_error_save(failure->event, saved->folder);
+    }
     /* The helper reads the table of incidents from the folder. */
     if (is_saved && has_turn && process->relocations)
         folder_sync(process, false);

@@ -1,6 +1,9 @@
 #include "shim/hooks/capture.h"
 
+#include <errno.h>
+
 #include "record/clock.h"
+#include "shim/evidence/driver.h"
 #include "shim/hooks/handler.h"
 #include "shim/hooks/shadow.h"
 #include "shim/host/guard.h"
@@ -104,6 +107,18 @@ static void ended(const struct event *event)
         graphs_keep(event_output(event), event->stream, first);
     shadow_forget(&capturing_streams, stream_key(event));
     __atomic_sub_fetch(&this_thread.process->captures, 1, __ATOMIC_SEQ_CST);
+}
+
+bool capture_includes(const struct process *process, uint64_t stream)
+{
+    if (!__atomic_load_n(&process->captures, __ATOMIC_RELAXED))
+        return false;
+    int saved_errno = errno, capture = 0;
+    const struct driver *driver = driver_loaded();
+    if (driver && driver->cuStreamIsCapturing)
+        driver->cuStreamIsCapturing((void *)stream, &capture);
+    errno = saved_errno;
+    return capture != 0;
 }
 
 void capture_abandon(uint64_t stream)

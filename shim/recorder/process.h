@@ -50,6 +50,7 @@ struct process {
     struct lock lock __attribute__((aligned(64)));
     struct slot *slots;
     struct ledger *ledger;
+    struct membership *memberships;
     struct slot *first_slots[FIRST_SLOTS]; /* the oldest */
     uint64_t counted_calls;                /* the sum of the slots' */
     bool journal_has_cut_name;

@@ -14,8 +14,8 @@ FORWARDED_FLOATS = {"x86_64": 3, "aarch64": 8}
 
 # What the vendor calls the parameters that each role may stand for.
 NAMES = {
-    "a": r"A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr|h?[gG]raphExec|hGraph|graph",
-    "b": r"hGraphExec|B|Barray|x|xarray|d?w|dst\w*",
+    "a": r"sendbuff|buff|localbuff|A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr|h?[gG]raphExec|hGraph|graph",
+    "b": r"recvbuff|hGraphExec|B|Barray|x|xarray|d?w|dst\w*",
     "c": r"C|D|Carray|yarray|d?y",
     "workspace": r"work[sS]pace",
     "workspace_bytes": r"work[sS]paceSizeInBytes",
@@ -24,7 +24,7 @@ NAMES = {
     "beta": r"beta|alpha2",
     "handle": r"handle|lightHandle",
     "stream": r"h?[sS]tream(Id)?",
-    "out": r"handle|lightHandle|\w*Desc|descriptor|matLayout|devPtr|ptr|pHost|dptr|pp|ph?Stream|pfn|funcPtr"
+    "out": r"comm|newcomm|asyncError|handle|lightHandle|\w*Desc|descriptor|matLayout|devPtr|ptr|pHost|dptr|pp|ph?Stream|pfn|funcPtr"
     r"|hfunc|pKernel|pFunc|pctx|pdptr|ptr_out|ph?Graph(Exec)?",
     "object": r"\w*Desc|descriptor|matLayout|executionPlan|h?[sS]tream|f|func|hostFun|kernel|ctx",
     "name": r"symbol|name|deviceName",
@@ -56,8 +56,8 @@ NAMES = {
     "biasdesc": r"biasDesc",
     "convdesc": r"convDesc",
     "activationdesc": r"activationDesc",
-    "type": r"type|(data|compute|scale|descriptor|attribute)Type",
-    "rank": r"nbDims|arrayLength",
+    "type": r"datatype|type|(data|compute|scale|descriptor|attribute)Type",
+    "rank": r"(my)?rank|nbDims|arrayLength",
     "dims": r"dimA|filterDimA",
     "strides": r"strideA|filterStrideA",
     "pads": r"padA",
@@ -67,8 +67,8 @@ NAMES = {
     "pad0": r"pad_h",
     "dilation0": r"dilation_h",
     "attribute": r"attr|attributeName",
-    "values": r"buf|arrayOfElements|message|args|kernelParams",
-    "count": r"count|numOps|elementCount|requestedElementCount",
+    "values": r"commIds|devlist|excludeRanksList|buf|arrayOfElements|message|args|kernelParams",
+    "count": r"(send|recv)count|count|numOps|elementCount|requestedElementCount",
     "count_out": r"elementCount",
     "offered_out": r"returnAlgoCount",
     "alayout": r"Adesc",
@@ -76,6 +76,11 @@ NAMES = {
     "clayout": r"Cdesc",
     "dlayout": r"Ddesc",
     "pack": r"variantPack",
+    "reduction": r"op",
+    "root": r"root|peer",
+    "ranks": r"nranks|ndev|excludeRanksCount",
+    "colour": r"color",
+    "id": r"commId",
     "sources": r"srcs",
     "destinations": r"dsts",
 }

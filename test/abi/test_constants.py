@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from abi.headers import CUDA_12, CUDNN_7, CUDNN_8, CURRENT
+from abi.headers import CUDA_12, CUDNN_7, CUDNN_8, CURRENT, NEWEST_NCCL
 from abi.rows import expand
 from harness.paths import ROOT
 
@@ -88,13 +88,33 @@ def test_the_statuses_of_more_libraries(more_libraries):
         ("cusolver", "CUSOLVER_STATUS", "CUSOLVER_STATUS_"),
         ("cusparse", "CUSPARSE_STATUS", "CUSPARSE_STATUS_"),
         ("cufft", "CUFFT_STATUS", "CUFFT_"),
-        ("nccl", "NCCL_STATUS", "nccl"),
     ]
     for file, macro, prefix in families:
         rows = expand(f"record/vendor/statuses/{file}.def", macro)
         ours = {prefix + name: int(value) for value, name, *_ in rows}
         assert ours
         assert more_libraries.constants(ours) == ours
+
+
+def test_nccls_constants(nccl):
+    statuses = expand("record/vendor/statuses/nccl.def", "NCCL_STATUS")
+    header = (ROOT / "record/vendor/abi/nccl.h").read_text()
+    ours = {"nccl" + name: int(value) for value, name, _ in statuses}
+    ours.update({name: int(value) for value, name in re.findall(r"X\((\d+), (nccl\w+)", header)})
+    theirs = nccl.constants(ours)
+    assert set(ours) - set(theirs) <= (set() if nccl is NEWEST_NCCL else {"ncclTimeout"})
+    assert {name: ours[name] for name in theirs} == theirs
+
+    names = {
+        "NCCL_UNIQUE_ID_BYTES": "NCCL_UNIQUE_ID_BYTES",
+        "NCCL_SPLIT_NOCOLOR": "NCCL_SPLIT_NOCOLOR",
+        "NCCL_INVALID_ARGUMENT": "ncclInvalidArgument",
+        "NCCL_INVALID_USAGE": "ncclInvalidUsage",
+        "NCCL_IN_PROGRESS": "ncclInProgress",
+        "NCCL_REDUCTION_COUNT": "ncclNumOps",
+    }
+    defined = {names[name]: int(value) for name, value in re.findall(r"#define (\w+) \(?(-?\d+)", header)}
+    assert nccl.evaluate(names.values()) == defined
 
 
 def test_values_that_the_model_shares_with_cuda():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from abi.derive import needed_slots
-from abi.headers import CUDA_11, CUDA_12, CUDNN_7, CUDNN_8, CURRENT, NVML, split_parameters
+from abi.headers import CUDA_11, CUDA_12, CUDNN_7, CUDNN_8, CURRENT, NEWEST_NCCL, NVML, split_parameters
 from abi.rows import ALL_ROWS, CPUS, DERIVED_ROWS, ROWS, faults_of
 from harness.paths import ROOT
 
@@ -29,6 +29,7 @@ ONLY_IN_CUDNN_7 = {
 }
 ELEMENTS = {"F16": "__half", "F32": "float", "F64": "double", "C32": "cuComplex", "C64": "cuDoubleComplex"}
 OF_MORE_LIBRARIES = {row.name for row in ROWS if row.library in ("CUSOLVER", "NCCL")}
+NEW_IN_NCCL = re.compile(r"nccl((?!Comm)\w+Config|CommGrow|\w*Signal)")
 NEWEST_DERIVED = 13000
 STUB_TWINS = {"__cudaLaunchKernel_ptsz": "__cudaLaunchKernel"}
 
@@ -57,8 +58,25 @@ def test_every_row_has_a_prototype():
 
 def test_the_rows_of_more_libraries(more_libraries):
     rows = [(row, found) for row, found in declared_rows(more_libraries) if row.name in OF_MORE_LIBRARIES]
-    assert {row.name for row, _ in rows} == OF_MORE_LIBRARIES
+    assert {row.name for row, _ in rows} >= {name for name in OF_MORE_LIBRARIES if not NEW_IN_NCCL.fullmatch(name)}
     assert [fault for row, found in rows for fault in faults_of(row, more_libraries.cuda_major, *found)] == []
+
+
+@pytest.mark.parametrize("nccl", [NEWEST_NCCL], indirect=True, ids=["newest"])
+def test_nccls_rows(nccl):
+    rows = declared_rows(nccl)
+    assert {row.name for row, _ in rows} >= {row.name for row in ROWS if row.library == "NCCL"}
+    assert [fault for row, found in rows for fault in faults_of(row, nccl.cuda_major, *found)] == []
+
+
+def test_each_of_nccls_functions_that_takes_a_stream_has_a_row(nccl):
+    queueing = {
+        name
+        for name, (_, parameters) in nccl.prototypes.items()
+        if name.startswith("nccl") and any("cudaStream_t" in parameter.text for parameter in parameters)
+    }
+    assert len(queueing) > 8
+    assert queueing - {row.name for row in ROWS if row.function_class == "COLLECTIVE"} == set()
 
 
 @pytest.mark.parametrize("release", [CUDNN_7], indirect=True, ids=["cudnn7"])

@@ -12,12 +12,28 @@
 #define FUNCTION(soname, name) ((__typeof__(name) *)load_function(soname, #name))
 #endif
 
+#define NCCL(name) FUNCTION("libnccl.so.2", name)
+
+/* With no device the communicator stays null, which NCCL refuses. */
+static int join_and_reduce(void)
+{
+    struct nccl_id id;
+    void *communicator = NULL;
+    int status = NCCL(ncclGetUniqueId)(&id) ?: NCCL(ncclCommInitRank)(&communicator, 3, id, 2);
+    printf("joined with %d\n", status);
+    return NCCL(ncclAllReduce)((void *)0x1000, (void *)0x2000, 5000000000, 9, 2, communicator, (void *)2);
+}
+
 static int call(const char *which)
 {
     static void *made;
     const int device = 0;
     if (strcmp(which, "nccl") == 0)
         return FUNCTION("libnccl.so.2", ncclCommInitAll)(&made, 1, &device);
+    if (strcmp(which, "nccl-rank") == 0)
+        return join_and_reduce();
+    if (strcmp(which, "nccl-group") == 0)
+        return NCCL(ncclGroupEnd)();
     if (strcmp(which, "cusolver") == 0)
         return FUNCTION("libcusolver.so.12", cusolverDnCreate)(&made);
     if (strcmp(which, "cufft") == 0)

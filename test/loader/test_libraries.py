@@ -88,19 +88,61 @@ def test_work_in_progress_is_no_failure(start, site):
     assert site.incidents() == []
 
 
-def test_the_report_says_that_most_of_nccl_is_not_watched(start, site):
-    start("nccl")
-    assert "libnccl.so.2: loaded, but cutriage watches few" in " ".join(site.read("report").split())
+ALL_REDUCE = {"kind": "all-reduce", "count": 5000000000, "type": "bfloat16", "op": "max"}
 
 
-@each_library
-def test_nvidias_own_library_with_no_device(start, site, library):
+def test_a_rank_and_its_collective_are_read_past_an_id_that_is_passed_by_value(start, site):
+    assert start("nccl-rank") == 0
+    _, joined, reduced = site.log()
+    assert joined["membership"] == {"rank": 2, "size": 3}
+    assert (reduced["communicator"], reduced["stream"]) == (joined["communicator"], 2)
+    assert reduced["collective"].items() >= {**ALL_REDUCE, "number": 1}.items()
+
+
+def test_an_export_that_may_be_a_collective_is_noted(start, site):
+    start("nccl-rank")
+    (stored,) = site.logs.glob("*/collectives")
+    assert b"ncclPermute" in stored.read_bytes()
+
+
+@pytest.fixture
+def real_libraries():
     if not (MORE_LIBRARIES / "ready").exists():
         pytest.skip("this machine lacks cuSOLVER or its like: run `make test-more-libraries`")
     if machine_has_driver():
         pytest.skip("this machine has a driver")
+    return MORE_LIBRARIES / "lib"
+
+
+def nccls_words(incident):
+    (text,) = (message["text"] for message in incident["vendor_messages"] if message["id"] == "nccl")
+    return text
+
+
+def test_nvidias_own_nccl_with_no_device(start, site, real_libraries):
+    assert start("nccl-rank", real_libraries, NCCL_SOCKET_IFNAME="lo") == 4
+    made_id, joined, reduced = (call for call in site.log() if call["api"].startswith("nccl"))
+    assert (made_id["status"], joined["status"], reduced["status"]) == (0, 1, 4)
+    assert joined["membership"] == {"rank": 2, "size": 3}
+    assert reduced["collective"].items() >= {**ALL_REDUCE, "number": None}.items()
+    incidents = {incident["call"]["api"]: incident for incident in site.incidents()}
+    assert incidents["ncclCommInitRank"]["cause"] == "no-driver"
+    assert "comm argument is NULL" in nccls_words(incidents["ncclAllReduce"])
+    # It exports nothing that may be a collective and that has no row.
+    (stored,) = site.logs.glob("*/collectives")
+    assert b"nccl" not in stored.read_bytes()
+
+
+def test_nvidias_own_nccl_says_why_it_refused(start, site, real_libraries):
+    assert start("nccl-group", real_libraries) == 5
+    (incident,) = site.incidents()
+    assert "not in a group call" in nccls_words(incident)
+
+
+@each_library
+def test_nvidias_own_library_with_no_device(start, site, library, real_libraries):
     api, soname = CALLS[library]
-    status = start(library, MORE_LIBRARIES / "lib", NCCL_SOCKET_IFNAME="lo")
+    status = start(library, real_libraries, NCCL_SOCKET_IFNAME="lo")
     (call,) = site.calls(api)
     (process,) = site.report()["processes"]
     versions = {entry["soname"]: entry["version"] for entry in process["libraries"] if entry["hooked"]}

@@ -58,6 +58,17 @@ int cusparseCreate(void **handle);
 int cusparseDnnz_compress(void *handle, int m, void *descriptor, const double *values, const int *rows,
                           int *per_row, int *total, double tolerance);
 int cufftPlan1d(int *plan, int length, int type, int batch);
+struct nccl_id {
+    unsigned char bytes[128];
+};
+int ncclGetUniqueId(struct nccl_id *id);
+int ncclCommInitRank(void **communicator, int size, struct nccl_id id, int rank);
+int ncclAllReduce(const void *input, void *output, size_t count, int type, int reduction, void *communicator,
+                  void *stream);
+int ncclGroupEnd(void);
+const char *ncclGetLastError(void *communicator);
+/* No release has this. */
+int ncclPermute(void);
 int ncclCommInitAll(void **communicators, int count, const int *devices);
 
 #pragma GCC visibility pop
