@@ -258,6 +258,26 @@ void alias_add_text(struct aliases *aliases, struct text *text, const char *stri
         at += add_next(aliases, text, string, at);
 }
 
+/* The length of HOST in HOST<PORT>, or 0. */
+static size_t peer_length(const char *at)
+{
+    size_t length = strcspn(at, " ,(<");
+    size_t digits = at[length] == '<' ? strspn(at + length + 1, DIGITS) : 0;
+    return digits && at[length + 1 + digits] == '>' ? length : 0;
+}
+
+void alias_add_text_with_peers(struct aliases *aliases, struct text *text, const char *string)
+{
+    for (const char *at = string; *at;) {
+        size_t length = peer_length(at);
+        if (length)
+            text_add(text, alias_of(aliases, ALIAS_HOST, at, length)->stand_in);
+        else
+            length = add_next(aliases, text, string, at);
+        at += length;
+    }
+}
+
 void alias_mask_kernel(const struct aliases *aliases, char *name, size_t length)
 {
     char *first_slash = memchr(name, '/', length), *last_slash = memrchr(name, '/', length);

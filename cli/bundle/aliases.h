@@ -26,6 +26,8 @@ const char *alias_of_job(struct aliases *aliases, const char *job);
 void alias_add_path(struct aliases *aliases, struct text *text, const char *path);
 /* Free text, with its paths, hosts, users and GPU UUIDs replaced. */
 void alias_add_text(struct aliases *aliases, struct text *text, const char *string);
+/* The same for NCCL's words. They name a peer as HOST<PORT>: an address, or a host that may have no log. */
+void alias_add_text_with_peers(struct aliases *aliases, struct text *text, const char *string);
 /* Overwrites the names and paths in a kernel's name, keeping its length. */
 void alias_mask_kernel(const struct aliases *aliases, char *name, size_t length);
 /* The same for the kernel of a shape line. */

@@ -387,6 +387,8 @@ static void add_fact(struct aliases *aliases, struct text *lines, struct fact_li
         add_kernel(aliases, &value, line->value);
     else if (line->fact == FACT_FRAME_MODULE)
         alias_add_path(aliases, &value, line->value);
+    else if (line->fact == FACT_NCCL_SAID)
+        alias_add_text_with_peers(aliases, &value, line->value);
     else if (has_fixed_words(line->fact) && !strchr(line->value, '/'))
         text_add(&value, line->value);
     else

@@ -108,6 +108,9 @@ def test_nccls_constants(nccl):
     names = {
         "NCCL_UNIQUE_ID_BYTES": "NCCL_UNIQUE_ID_BYTES",
         "NCCL_SPLIT_NOCOLOR": "NCCL_SPLIT_NOCOLOR",
+        "NCCL_UNHANDLED_CUDA_ERROR": "ncclUnhandledCudaError",
+        "NCCL_SYSTEM_ERROR": "ncclSystemError",
+        "NCCL_INTERNAL_ERROR": "ncclInternalError",
         "NCCL_INVALID_ARGUMENT": "ncclInvalidArgument",
         "NCCL_INVALID_USAGE": "ncclInvalidUsage",
         "NCCL_IN_PROGRESS": "ncclInProgress",

@@ -83,7 +83,8 @@ test-programs: more-libraries
 test-more-libraries:
 	$(call prepare,build demo cuda test,all $(VENV)/ready $(TOOLKIT)/ready abi-headers loader-programs)
 	@scripts/more-libraries $(BUILD)/more-libraries --fetch
-	@$(PYTEST) test/loader/test_libraries.py test/abi -k 'nvidias_own or more_libraries'
+	@$(PYTEST) test/loader/test_libraries.py test/hooks/test_nccl_failures.py test/abi \
+		-k 'nvidias_own or more_libraries'
 test-frameworks: test-more-libraries
 
 .PHONY: loader-programs unoptimised-shim

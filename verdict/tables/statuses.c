@@ -17,6 +17,7 @@
 #define DEAD_OBJECT "a handle, a stream or a descriptor may never have been made, or may have been destroyed"
 #define UNCHECKED_ALLOCATION "an earlier allocation may have failed, and not been checked"
 #define SOUND_CALL "a library can fail on a sound call; only a replay could show that"
+#define PEER_HAS_GONE "another rank may have ended first, and its own output then says why"
 #define ODD_SIZES "8-bit and 16-bit kernels need sizes and addresses that are multiples of 4 to 16"
 
 /* A row gives only the fields that it needs. */

@@ -37,6 +37,7 @@ __attribute__((constructor)) static void read_settings(void)
         .lag = number("SIM_LAG", 0),
         .hmm = number("SIM_HMM", 0),
         .network = number("SIM_NETWORK", 0),
+        .nccl_says = text("SIM_NCCL_SAYS", NULL),
         .mig = number("SIM_MIG", 0),
         .batch_limit = number("SIM_BATCH_LIMIT", 0),
         .run = number("SIM_RUN", getpid()),

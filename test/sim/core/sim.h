@@ -26,6 +26,7 @@ struct sim_settings {
     bool hmm;
     bool mig;
     bool network;
+    const char *nccl_says; /* or null */
 };
 
 extern struct sim_settings sim_settings;

@@ -277,7 +277,7 @@ static int destroy(void *handle, bool aborts)
 static int get_async_error(struct communicator *communicator, int *answer, int injected)
 {
     if (injected)
-        communicator->state = fail(injected, "the communicator was made to fail");
+        communicator->state = fail_as_injected(injected);
     return STORE_OR(INVALID_ARGUMENT, answer, communicator->state);
 }
 

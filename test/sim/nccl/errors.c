@@ -16,6 +16,13 @@ int fail(int result, const char *format, ...)
     return result;
 }
 
+int fail_as_injected(int result)
+{
+    if (sim_settings.nccl_says)
+        return fail(result, "%s", sim_settings.nccl_says);
+    return fail(result, "%s was made to fail", sim_current_call()->name);
+}
+
 int check_cuda(int status)
 {
     const struct sim_status *row = sim_status_find("cuda", status, false);
@@ -31,7 +38,7 @@ int library_leave(int status)
 {
     const struct sim_call *call = sim_current_call();
     if (status && status == call->injected && status != IN_PROGRESS)
-        fail(status, "%s was made to fail", call->name);
+        fail_as_injected(status);
     return status;
 }
 

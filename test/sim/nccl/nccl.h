@@ -45,6 +45,7 @@ struct communicator {
 /* Returns RESULT, and keeps the text for ncclGetLastError. */
 __attribute__((format(printf, 2, 3))) int fail(int result, const char *format, ...);
 /* Turns the driver's status into a result. */
+int fail_as_injected(int result);
 int check_cuda(int status);
 
 /* communicator.c */
