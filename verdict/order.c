@@ -36,7 +36,9 @@ struct digest digest_of(const struct incident *incident, const struct verdict *v
     uint64_t likeness = hash_string(hash_bytes(0, traits, sizeof traits), incident->call.shape->api);
     if (verdict->evidence.count)
         likeness = hash_string(likeness, verdict->evidence.items[0].id);
+    bool has_status = fact_text(&incident->facts, FACT_STATUS) != NULL;
     return (struct digest){
+        .is_unfinished = verdict->cause == CAUSE_UNKNOWN && !has_status,
         .cause = verdict->cause,
         .role = verdict->role,
         .confidence = verdict->confidence,
@@ -50,6 +52,12 @@ struct digest digest_of(const struct incident *incident, const struct verdict *v
         .time = incident->call.time,
         .likeness = likeness,
     };
+}
+
+void digest_mark_follower(struct digest *digest)
+{
+    digest->follows_rank = true;
+    digest->likeness = hash_mix(digest->likeness, true);
 }
 
 static int by_process_and_time(const void *left, const void *right)
@@ -107,7 +115,7 @@ static enum tier quiet_tier(const struct digest *digest, const struct later *lat
 
 static enum tier loud_tier(const struct digest *digest)
 {
-    if (!digest->returned)
+    if (!digest->returned || digest->follows_rank)
         return TIER_CUT_OFF;
     if (digest->fate != FATE_UNRESOLVED)
         return TIER_OUTLIVED;
@@ -243,6 +251,7 @@ static bool link_alike(struct digest *digests, size_t count)
     for (size_t i = 0; i < count; i++) {
         sorted[i] = (struct likeness){digests[i].job, digests[i].likeness, i};
         digests[i].next_alike = NO_DIGEST;
+        digests[i].is_repeat = false;
     }
     qsort(sorted, count, sizeof *sorted, alike_together);
     for (size_t i = 1; i < count; i++) {

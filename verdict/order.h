@@ -15,6 +15,8 @@ struct digest {
     unsigned flags; /* enum incident_flag */
     bool is_probe;  /* see probe.h */
     bool returned;
+    bool is_unfinished; /* a call or queued work that had not ended, for no reason that is known */
+    bool follows_rank;  /* the verdict across its job's ranks accounts for it */
     bool process_is_live, process_failed;
     bool has_job_id;
     int64_t time;
@@ -30,6 +32,9 @@ struct digest {
 };
 
 struct digest digest_of(const struct incident *incident, const struct verdict *verdict);
+
+/* Sets `follows_rank`. The digests then need ordering again. */
+void digest_mark_follower(struct digest *digest);
 
 enum arrangement {
     JOB_BY_JOB,    /* for a person */

@@ -8,14 +8,15 @@ static int report(int count, char **arguments)
     static const struct option options[] = {
         {"all", no_argument, NULL, 'a'},  {"job", required_argument, NULL, 'J'},
         {"json", no_argument, NULL, 'j'}, {"markdown", no_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'}, {0},
+        {"check", no_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'}, {0},
     };
     struct findings findings = {0};
-    bool as_markdown = false;
+    bool as_markdown = false, checks = false;
     for (int option; (option = next_option(&report_command, count, arguments, options, false)) != -1;) {
         findings.with_recovered |= option == 'a';
         findings.as_json |= option == 'j';
         as_markdown |= option == 'm';
+        checks |= option == 'c';
         if (option == 'J')
             findings.job = optarg;
     }
@@ -35,6 +36,8 @@ static int report(int count, char **arguments)
         report_print(&findings);
     else if (!sources.incomplete)
         status = complain("no process in these logs belongs to job %s", findings.job);
+    if (checks && findings_have_failure(&findings))
+        status = EXIT_FOUND_FAILURE;
     findings_free(&findings);
     sources_free(&sources);
     return status;
@@ -43,14 +46,16 @@ static int report(int count, char **arguments)
 const struct command report_command = {
     .name = "report",
     .summary = "say what went wrong, from the logs of live or dead processes",
-    .help = "Usage: cutriage report [PATH...] [--job ID] [--all] [--json | --markdown]\n\n"
+    .help = "Usage: cutriage report [PATH...] [--job ID] [--all] [--check] [--json | --markdown]\n\n"
             "Says what went wrong, job by job: the failure that ended it, what followed from that, and\n"
             "then the failures that the job outlived. Ranks that failed alike are shown once.\n"
-            "It needs no GPU and no CUDA.\n\n"
+            "Where ranks wait, it names the one that they wait for. It needs no GPU and no CUDA.\n\n"
             "A PATH is a log folder, one process's folder, one incident's, or a bundle. The default\n"
             "is $CUTRIAGE_DIR, or else ./cutriage-logs.\n\n"
             "  --job ID     only the processes of this job\n"
-            "  --all        also the routine failures that the job recovered from\n"
+            "  --all        also the routine failures that the job recovered from, and the\n"
+            "               calls in which ranks only waited for another\n"
+            "  --check      exit with 1 if a job has a failure that it did not recover from\n"
             "  --json       one JSON document, with every incident of every rank\n"
             "  --markdown   ready to paste into a bug report; run it on a bundle to hide names\n",
     .run = report,

@@ -13,6 +13,7 @@
 #include "cli/run/preload.h"
 #include "cli/run/stderr_timeout.h"
 #include "cli/run/summary.h"
+#include "cli/run/watcher.h"
 #include "record/clock.h"
 #include "record/quantity.h"
 #include "record/variables.h"
@@ -38,8 +39,12 @@ static const struct {
 enum { FIRST_SETTING = 256 };
 
 static const struct option own_options[] = {
-    {"json", no_argument, NULL, 'j'},      {"coredump", no_argument, NULL, 'c'},
-    {"no-python", no_argument, NULL, 'p'}, {"replay", no_argument, NULL, 'r'},
+    {"json", no_argument, NULL, 'j'},
+    {"coredump", no_argument, NULL, 'c'},
+    {"no-python", no_argument, NULL, 'p'},
+    {"replay", no_argument, NULL, 'r'},
+    {"hang-after", required_argument, NULL, 'H'},
+    {"on-incident", required_argument, NULL, 'I'},
     {"help", no_argument, NULL, 'h'},
 };
 
@@ -59,27 +64,55 @@ static bool check_settings(void)
     return variables_check(&complaint) || !complain("%s", buffer);
 }
 
-static bool read_options(int count, char **arguments, struct ended_job *job, bool *replays, bool *dumps)
+/* What `run` does itself, as against the settings, which are for the library. */
+struct choices {
+    bool replays, dumps;
+    struct watch_options watch;
+};
+
+static bool take_hang_after(struct watch_options *watch)
+{
+    if (seconds_parse(optarg, &watch->hang_after) && watch->hang_after > 0)
+        return true;
+    return !complain("--hang-after takes a time above 0, such as 300 or 5m, not \"%s\"", optarg);
+}
+
+static bool take_option(int option, struct ended_job *job, struct choices *choices)
+{
+    switch (option) {
+    case 'r':
+        choices->replays = true;
+        return true;
+    case 'c':
+        choices->dumps = true;
+        return true;
+    case 'p':
+        setenv("CUTRIAGE_PYTHON", "0", 1);
+        return true;
+    case 'j':
+        job->as_json = true;
+        setenv("CUTRIAGE_QUIET", "1", 1);
+        return true;
+    case 'H':
+        return take_hang_after(&choices->watch);
+    case 'I':
+        choices->watch.on_incident = optarg;
+        return (*optarg && *optarg != '-') || !complain("--on-incident needs a command, such as './notify.sh'");
+    default:
+        return apply_setting((size_t)(option - FIRST_SETTING));
+    }
+}
+
+static bool read_options(int count, char **arguments, struct ended_job *job, struct choices *choices)
 {
     struct option options[COUNT_OF(own_options) + COUNT_OF(settings) + 1] = {0};
     memcpy(options, own_options, sizeof own_options);
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         options[COUNT_OF(own_options) + i] =
             (struct option){settings[i].option, settings[i].takes_value, NULL, FIRST_SETTING + (int)i};
-    for (int option; (option = next_option(&run_command, count, arguments, options, true)) != -1;) {
-        if (option == 'r') {
-            *replays = true;
-        } else if (option == 'c') {
-            *dumps = true;
-        } else if (option == 'p') {
-            setenv("CUTRIAGE_PYTHON", "0", 1);
-        } else if (option == 'j') {
-            job->as_json = true;
-            setenv("CUTRIAGE_QUIET", "1", 1);
-        } else if (!apply_setting((size_t)(option - FIRST_SETTING))) {
+    for (int option; (option = next_option(&run_command, count, arguments, options, true)) != -1;)
+        if (!take_option(option, job, choices))
             return false;
-        }
-    }
     if (!check_settings())
         return false;
     job->quiet = variable_is_on("CUTRIAGE_QUIET", false);
@@ -116,30 +149,38 @@ static void replay_first_incident(const struct ended_job *job)
     sources_free(&own);
 }
 
+static void tell_of_end(const struct ended_job *job, bool replays)
+{
+    /* The JSON report is the last line, and has the verdict as the replay left it. */
+    if (replays && job->as_json)
+        replay_first_incident(job);
+    summary_print(job);
+    if (replays && !job->as_json)
+        replay_first_incident(job);
+}
+
 static int run(int count, char **arguments)
 {
     struct ended_job job = {.started = clock_read(CLOCK_REALTIME)};
-    bool replays = false, dumps = false;
-    if (!read_options(count, arguments, &job, &replays, &dumps))
+    struct choices choices = {0};
+    if (!read_options(count, arguments, &job, &choices))
         return EXIT_BAD_INPUT;
     /* Two hosts may share a time and a pid, but hardly a stack address too. 0 would mean no run. */
     uint64_t id = hash_mix(hash_mix((uint64_t)job.started, (uint64_t)getpid()), (uintptr_t)&job) | 1;
     make_log_folder_absolute();
-    if (dumps && !(job.core_dumps = coredump_enable(id)))
+    if (choices.dumps && !(job.core_dumps = coredump_enable(id)))
         return EXIT_BAD_INPUT;
     job.runs = runs_begin(id);
     job.command = arguments + optind;
+    struct watcher watcher = watcher_start(&choices.watch, &job);
     preload_set();
-    if (launch_and_wait(job.command, &job.wait_status)) {
+    if (launch_and_wait(job.command, &job.wait_status, &job.stop)) {
+        runs_refresh(&job.runs);
+        own_logs_note_ending(&job);
+        watcher_finish(watcher, job.wait_status);
         runs_collect(&job.runs);
         stderr_timeout_begin(replay_time_limit(NULL));
-        replays &= !job_was_told_to_stop(&job);
-        /* The JSON report is the last line, and has the verdict as the replay left it. */
-        if (replays && job.as_json)
-            replay_first_incident(&job);
-        summary_print(&job);
-        if (replays && !job.as_json)
-            replay_first_incident(&job);
+        tell_of_end(&job, choices.replays && !job_was_told_to_stop(&job));
     }
     launch_exit_alike(job.wait_status);
 }
@@ -164,6 +205,12 @@ const struct command run_command = {
             "  --record-only      no driver queries and no helper process            CUTRIAGE_RECORD_ONLY\n"
             "  --no-python        record no Python frames                            CUTRIAGE_PYTHON=0\n"
             "  --save-data        keep a failing call's operands, up to 256 MiB      CUTRIAGE_SAVE_DATA\n"
+            "  --hang-after SECONDS\n"
+            "                     say who holds the job up when a process has waited\n"
+            "                     that long (300, 5m); the job is never stopped\n"
+            "  --on-incident COMMAND\n"
+            "                     run this shell command for each failure and each\n"
+            "                     hang, with the report's JSON on its input\n"
             "  --replay           when the job has ended, replay its first incident\n"
             "  --json             print no text; when the job ends, print its report\n"
             "                     as one line of JSON, the last on stderr\n",

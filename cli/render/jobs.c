@@ -3,33 +3,13 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "cli/render/screen.h"
-
-#define RANGES_SHOWN 12
+#include "cli/render/rows.h"
+#include "verdict/ranks/describe.h"
+#include "verdict/text/phrases.h"
 #define PIDS_SHOWN 4
 #define HOSTS_SHOWN 3
 #define OUTCOMES_SHOWN 12
 #define LINE_SIZE 1024
-
-struct ranges {
-    struct text *text;
-    size_t count;
-    int64_t hidden;
-};
-
-static void add_range(struct ranges *ranges, int64_t first, int64_t last)
-{
-    ranges->count++;
-    if (ranges->count > RANGES_SHOWN) {
-        ranges->hidden += last - first + 1;
-        return;
-    }
-    if (ranges->count > 1)
-        text_add(ranges->text, ", ");
-    text_add_int(ranges->text, first);
-    if (last != first)
-        text_printf(ranges->text, "-%lld", (long long)last);
-}
 
 static void add_more(struct text *text, int64_t count)
 {
@@ -48,12 +28,9 @@ static void add_ranks(struct text *text, struct seen_process *const *processes, 
 {
     struct ranges ranges = {.text = text};
     text_add(text, processes[0]->rank == processes[count - 1]->rank ? "rank " : "ranks ");
-    for (size_t first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count && processes[last + 1]->rank - 1 <= processes[last]->rank)
-            last++;
-        add_range(&ranges, processes[first]->rank, processes[last]->rank);
-    }
-    add_more(text, ranges.hidden);
+    for (size_t i = 0; i < count; i++)
+        ranges_add(&ranges, processes[i]->rank, processes[i]->rank);
+    ranges_end(&ranges);
 }
 
 static int by_name(const void *left, const void *right)
@@ -110,8 +87,33 @@ struct outcome {
     struct seen_process *process;
     const struct finding_entry *first; /* null if it has no incident */
     size_t place;
-    char text[128];
+    char text[256]; /* without the idle time, which is never quite the same */
 };
+
+static void add_state(struct text *text, const struct rank *rank)
+{
+    enum rank_state state = rank_state(rank);
+    if (state == RANK_UNSEEN)
+        text_add(text, "its log is not complete");
+    else if (state == RANK_RUNNING)
+        text_add(text, "still running");
+    else if (rank->is_live)
+        text_add(text, rank_state_name(state));
+    else if (rank->has_exited)
+        text_printf(text, "exited with %d", rank->exit_status);
+    else if (rank->signal)
+        text_printf(text, "killed by %s", signal_name(rank->signal));
+    else if (rank->job_ended)
+        text_add(text, "killed");
+    else
+        text_add(text, "no exit seen (killed, crashed, or running on another host)");
+}
+
+static void add_wait(struct text *text, const struct rank *rank)
+{
+    text_add(text, rank->is_live ? "still inside a call" : "ended inside a call");
+    text_printf(text, " to %s%s", rank->in_call, name_source(rank->source).string);
+}
 
 static void describe_outcome(struct outcome *outcome)
 {
@@ -119,23 +121,26 @@ static void describe_outcome(struct outcome *outcome)
                                         [FATE_OUTLIVED] = ", then went on",
                                         [FATE_RECOVERED] = ", recovered",
                                         [FATE_ABSORBED] = ", ignored"};
-    const struct seen_process *process = outcome->process;
+    const struct rank *rank = outcome->process->facts;
     const struct digest *first = outcome->first ? &outcome->first->digest : NULL;
     struct text text = TEXT_OVER(outcome->text);
-    if (first && !first->returned) {
-        text_add(&text, process->live ? "still inside a call" : "ended inside a call");
+    if (!rank->group)
+        text_add(&text, "not a rank; ");
+    else if (rank->group->launch_count > 1)
+        text_printf(&text, "launch %zu; ", rank->group->launch);
+    if (first && !first->returned && rank->in_call) {
+        add_wait(&text, rank);
         return;
     }
-    if (first)
+    if (first && first->follows_rank)
+        text_printf(&text, "%s failed in turn; ", outcome->first->function);
+    else if (first)
         text_printf(&text, "%s%s; ", cause_name(first->cause), fates[first->fate]);
     else
         text_add(&text, "no failure seen; ");
-    if (process->live)
-        text_add(&text, "still running");
-    else if (process->exited)
-        text_printf(&text, "exited with %d", process->exit_status);
-    else
-        text_add(&text, "no exit seen (killed, crashed, or running on another host)");
+    add_state(&text, rank);
+    if (rank->source && !rank_ended_well(rank))
+        text_printf(&text, "; last%s", name_source(rank->source).string);
 }
 
 static int alike_together(const void *left, const void *right)
@@ -187,6 +192,26 @@ static int first_cause_first(const void *left, const void *right)
     return alike_together(a->outcomes, b->outcomes);
 }
 
+static void add_idle_time(struct text *text, const struct row *row)
+{
+    int64_t least = INT64_MAX, most = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        const struct rank *rank = row->outcomes[i].process->facts;
+        int64_t idle = rank_ended_well(rank) ? TIME_UNKNOWN : rank_idle_time(rank);
+        if (idle != TIME_UNKNOWN && idle < least)
+            least = idle;
+        if (idle > most)
+            most = idle;
+    }
+    if (most < NOTABLE_WAIT)
+        return;
+    struct phrase shortest = name_duration(least), longest = name_duration(most);
+    text_printf(text, " (idle %s", shortest.string);
+    if (strcmp(shortest.string, longest.string) != 0)
+        text_printf(text, " to %s", longest.string);
+    text_add(text, ")");
+}
+
 static void put_row(FILE *out, const char **label, const struct row *row)
 {
     char buffer[LINE_SIZE];
@@ -195,26 +220,22 @@ static void put_row(FILE *out, const char **label, const struct row *row)
     for (size_t i = 0; i < row->count; i++)
         processes[i] = row->outcomes[i].process;
     add_processes(&who, processes, row->count);
-    screen_row(out, label, "%s: %s", buffer, row->outcomes->text);
+    text_printf(&who, ": %s", row->outcomes->text);
+    add_idle_time(&who, row);
+    screen_row(out, label, "%s", buffer);
     free(processes);
 }
 
 /* A rank that died before its first CUDA call is a likely reason for the others' end. */
 static void put_missing_ranks(FILE *out, const struct seen_job *job)
 {
-    char buffer[LINE_SIZE];
-    struct text text = TEXT_OVER(buffer);
-    struct ranges gaps = {.text = &text};
-    for (size_t i = 0, ranked = count_ranked(job->processes, job->process_count); i < ranked; i++) {
-        int64_t expected = i ? (int64_t)job->processes[i - 1]->rank + 1 : 0;
-        if (job->processes[i]->rank > expected)
-            add_range(&gaps, expected, job->processes[i]->rank - 1);
-    }
-    add_more(&text, gaps.hidden);
-    if (gaps.count)
-        screen_line(out, "missing",
-                    "no log of rank%s %s: no CUDA call was seen there, or the log is elsewhere",
-                    strpbrk(buffer, ",-") ? "s" : "", buffer);
+    if (!job->groups.count)
+        return;
+    struct phrase unseen = name_unseen(&job->groups.items[job->groups.count - 1]);
+    if (unseen.string[0])
+        screen_line(out, "unseen",
+                    "no log of %s: no CUDA call was seen there, or the log is elsewhere or damaged",
+                    unseen.string);
 }
 
 void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct seen_job *job,
@@ -242,7 +263,8 @@ void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct 
     put_missing_ranks(out, job);
     char ignored[8];
     struct text hosts = TEXT_OVER(ignored);
-    if (entry_count > 1 && add_hosts(&hosts, job->processes, job->process_count) > 1)
+    bool has_several = entry_count > 1 && !entries[1].digest.follows_rank;
+    if (has_several && add_hosts(&hosts, job->processes, job->process_count) > 1)
         screen_line(out, "order", "between hosts, it is only as good as their clocks");
     free(rows);
     free(outcomes);

@@ -27,11 +27,14 @@ static void put_block(const char *lines)
 
 static void put_passage(const struct passage *passage)
 {
-    if (passage->kind == PASSAGE_INCIDENT)
-        printf("### Incident: `%s` (%s)\n\n", cause_name(passage->entry->digest.cause),
-               cause_class(passage->entry->digest.cause));
-    else
-        printf("### %s\n\n", passage->kind == PASSAGE_JOB ? "Job" : "Summary");
+    static const char *const titles[] = {[PASSAGE_JOB] = "Job",
+                                         [PASSAGE_INCIDENT] = "Incident",
+                                         [PASSAGE_RANKS] = "Ranks",
+                                         [PASSAGE_SUMMARY] = "Summary"};
+    printf("### %s", titles[passage->kind]);
+    if (passage->kind == PASSAGE_INCIDENT || passage->kind == PASSAGE_RANKS)
+        printf(": `%s` (%s)", cause_name(passage->cause), cause_class(passage->cause));
+    fputs("\n\n", stdout);
     put_block(passage->lines);
 }
 

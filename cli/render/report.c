@@ -7,9 +7,11 @@
 #include "cli/render/checks.h"
 #include "cli/render/colour.h"
 #include "cli/render/jobs.h"
+#include "cli/render/ranks.h"
 #include "cli/render/safe.h"
 #include "cli/render/screen.h"
 #include "cli/report/arrange.h"
+#include "cli/report/groups.h"
 
 #define OTHER_SHAPES_SHOWN 3
 #define QUIET_JOBS_SHOWN 8
@@ -28,10 +30,10 @@ static FILE *begin(struct teller *teller)
     return teller->out = must(open_memstream(&teller->lines, &teller->size));
 }
 
-static void end(struct teller *teller, enum passage_kind kind, const struct finding_entry *entry)
+static void end(struct teller *teller, enum passage_kind kind, enum cause cause)
 {
     fclose(teller->out);
-    teller->put(&(struct passage){kind, teller->lines, entry});
+    teller->put(&(struct passage){kind, teller->lines, cause});
     free(teller->lines);
 }
 
@@ -102,15 +104,26 @@ static void tell_incidents(struct teller *teller, const struct finding_entry *en
 {
     const struct finding_entry *previous = NULL;
     for (const struct finding_entry *entry = entries; entry < entries + count; entry++) {
-        if (entry->digest.is_repeat)
+        if (entry->digest.is_repeat || (entry->digest.follows_rank && !teller->findings->with_recovered))
             continue;
         FILE *out = begin(teller);
         fputs(findings_text(entry, previous), out);
         put_alike(out, teller->findings, entry);
         if (digest_may_follow_from(&entry->digest, &entries[0].digest))
             put_consequence(out, teller->findings, entry, &entries[0]);
-        end(teller, PASSAGE_INCIDENT, entry);
+        end(teller, PASSAGE_INCIDENT, entry->digest.cause);
         previous = entry;
+    }
+}
+
+static void tell_ranks(struct teller *teller, const struct seen_job *job)
+{
+    for (size_t i = job->groups.count; i-- > 0;) {
+        const struct group *group = &job->groups.items[i];
+        if (!group_has_headline(group))
+            continue;
+        ranks_put_verdict(begin(teller), group);
+        end(teller, PASSAGE_RANKS, group->verdict->cause);
     }
 }
 
@@ -121,7 +134,7 @@ static void put_job(FILE *out, const struct findings *findings, const struct see
     struct text title = TEXT_OVER(buffer);
     jobs_add_title(&title, job);
     print_line(out, "%s", buffer);
-    if (job->process_count > 1)
+    if (job->process_count > 1 || (job->groups.count && job->groups.items->size > 1))
         jobs_put_outcomes(out, findings, job, entries, count);
 }
 
@@ -132,6 +145,8 @@ static void put_totals(FILE *out, const struct findings *findings)
     struct text text = TEXT_OVER(buffer);
     if (findings->count)
         text_printf(&text, "%zu incident%s", findings->count, plural(findings->count, "s"));
+    else if (groups_find_troubled(findings, NULL, NULL))
+        text_add(&text, "no call failed");
     else if (findings->recovered_count || findings->unsaved_count)
         text_add(&text, "no incident to show");
     else
@@ -158,54 +173,88 @@ static void put_last_calls(FILE *out, const struct findings *findings)
         screen_line(out, "last calls", "%s", process->last_calls);
 }
 
-static void tell_summary(struct teller *teller, size_t first_unprinted_job)
+static bool has_headline(const struct seen_job *job)
+{
+    for (size_t i = 0; i < job->groups.count; i++)
+        if (group_has_headline(&job->groups.items[i]))
+            return true;
+    return false;
+}
+
+/* The jobs from `first` on have no incident. */
+static void put_quiet_jobs(FILE *out, const struct findings *findings, size_t first)
+{
+    const char *label = "also";
+    size_t count = 0;
+    for (const struct seen_job *job = findings->jobs + first; job < findings->jobs + findings->job_count; job++) {
+        if (has_headline(job) || ++count > QUIET_JOBS_SHOWN)
+            continue;
+        char buffer[LINE_SIZE];
+        struct text title = TEXT_OVER(buffer);
+        jobs_add_title(&title, job);
+        screen_row(out, &label, "%s (no incident)", buffer);
+    }
+    if (count > QUIET_JOBS_SHOWN)
+        screen_row(out, &label, "and %zu more jobs", count - QUIET_JOBS_SHOWN);
+}
+
+static void tell_summary(struct teller *teller, size_t jobs_with_incidents)
 {
     const struct findings *findings = teller->findings;
     FILE *out = begin(teller);
     put_totals(out, findings);
-    const char *label = "also";
-    for (size_t i = first_unprinted_job; findings->job_count > 1 && i < findings->job_count; i++) {
-        char buffer[LINE_SIZE];
-        struct text title = TEXT_OVER(buffer);
-        if (i - first_unprinted_job == QUIET_JOBS_SHOWN) {
-            screen_line(out, "", "and %zu more jobs", findings->job_count - i);
-            break;
-        }
-        jobs_add_title(&title, &findings->jobs[i]);
-        screen_row(out, &label, "%s (no incident)", buffer);
-    }
+    if (findings->job_count > 1)
+        put_quiet_jobs(out, findings, jobs_with_incidents);
     put_last_calls(out, findings);
     checks_print(out, findings->checks);
     screen_caveats(out, &findings->caveats);
     if (findings->job_count > 1)
         screen_line(out, "more", "--job ID shows one job");
-    end(teller, PASSAGE_SUMMARY, NULL);
+    end(teller, PASSAGE_SUMMARY, (enum cause){0});
 }
 
-/* A lone job's overview comes after its incidents, so that the report still opens with the first cause. */
+static void tell_overview(struct teller *teller, const struct seen_job *job, const struct finding_entry *entries,
+                          size_t count)
+{
+    put_job(begin(teller), teller->findings, job, entries, count);
+    end(teller, PASSAGE_JOB, (enum cause){0});
+}
+
+/* A lone job's overview comes last, so that the report still opens with the first cause. */
+static void tell_job(struct teller *teller, const struct seen_job *job, const struct finding_entry *entries,
+                     size_t count)
+{
+    bool is_alone = teller->findings->job_count == 1;
+    if (!is_alone && (count || has_headline(job)))
+        tell_overview(teller, job, entries, count);
+    bool opens_with_failure = count && digest_is_in_last_chain(&entries->digest) &&
+                              !digest_is_of_waiting(&entries->digest) && !entries->digest.follows_rank;
+    if (!opens_with_failure)
+        tell_ranks(teller, job);
+    tell_incidents(teller, entries, count);
+    if (opens_with_failure)
+        tell_ranks(teller, job);
+    if (is_alone && job->process_count > 1)
+        tell_overview(teller, job, entries, count);
+}
+
 void report_passages(const struct findings *findings, void (*put)(const struct passage *passage))
 {
     struct teller teller = {.findings = findings, .put = put};
-    size_t job = 0;
-    for (size_t first = 0, last = 0; first < findings->count; first = last, job++) {
+    size_t jobs_with_incidents = 0;
+    for (size_t job = 0, first = 0, last = 0; job < findings->job_count; job++, first = last) {
         while (last < findings->count && findings->entries[last].digest.job == job)
             last++;
-        if (findings->job_count > 1) {
-            put_job(begin(&teller), findings, &findings->jobs[job], findings->entries + first, last - first);
-            end(&teller, PASSAGE_JOB, NULL);
-        }
-        tell_incidents(&teller, findings->entries + first, last - first);
+        jobs_with_incidents += last > first;
+        tell_job(&teller, &findings->jobs[job], findings->entries + first, last - first);
     }
-    if (findings->job_count == 1 && findings->process_count > 1) {
-        put_job(begin(&teller), findings, findings->jobs, findings->entries, findings->count);
-        end(&teller, PASSAGE_JOB, NULL);
-    }
-    tell_summary(&teller, job);
+    tell_summary(&teller, jobs_with_incidents);
 }
 
 static void print_passage(const struct passage *passage)
 {
-    colour_print(stdout, passage->lines, passage->kind == PASSAGE_INCIDENT ? COLOUR_FAILURE : COLOUR_BOLD);
+    bool is_failure = passage->kind == PASSAGE_INCIDENT || passage->kind == PASSAGE_RANKS;
+    colour_print(stdout, passage->lines, is_failure ? COLOUR_FAILURE : COLOUR_BOLD);
     if (passage->kind != PASSAGE_SUMMARY)
         putchar('\n');
 }

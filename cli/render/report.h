@@ -4,13 +4,13 @@
 
 #include "cli/report/findings.h"
 
-enum passage_kind { PASSAGE_JOB, PASSAGE_INCIDENT, PASSAGE_SUMMARY };
+enum passage_kind { PASSAGE_JOB, PASSAGE_INCIDENT, PASSAGE_RANKS, PASSAGE_SUMMARY };
 
 /* Lines in the screen's layout, already safe for a terminal. */
 struct passage {
     enum passage_kind kind;
     const char *lines;
-    const struct finding_entry *entry; /* of an incident */
+    enum cause cause; /* of an incident, or of the ranks */
 };
 
 void report_passages(const struct findings *findings, void (*put)(const struct passage *passage));

@@ -21,8 +21,19 @@ static int by_job_and_rank(const void *left, const void *right)
     return by_job ? by_job : process_by_rank(left, right);
 }
 
+/* The groups are in the order of their jobs' names too. */
+static void share_out_groups(struct findings *findings)
+{
+    struct group *next = findings->groups.items, *end = next + findings->groups.count;
+    for (struct seen_job *job = findings->jobs; job < findings->jobs + findings->job_count; job++)
+        for (job->groups.items = next; next < end && strcmp(next->job, job->name) == 0; next++)
+            job->groups.count++;
+}
+
 static void group_into_jobs(struct findings *findings)
 {
+    free(findings->by_job);
+    findings->job_count = 0;
     size_t count = findings->process_count;
     size_t *job_of = must(calloc(count + 1, sizeof *job_of));
     struct seen_process **sorted = must(calloc(count + 1, sizeof(void *)));
@@ -33,13 +44,14 @@ static void group_into_jobs(struct findings *findings)
 
     for (size_t i = 0; i < count; i++) {
         if (!i || strcmp(sorted[i]->job, sorted[i - 1]->job) != 0)
-            *APPEND(findings->jobs, findings->job_count) = (struct seen_job){sorted[i]->job, sorted + i, 0};
+            *APPEND(findings->jobs, findings->job_count) = (struct seen_job){.name = sorted[i]->job, .processes = sorted + i};
         findings->jobs[findings->job_count - 1].process_count++;
         job_of[sorted[i] - findings->processes] = findings->job_count - 1;
     }
     for (size_t i = 0; i < findings->count; i++)
         findings->entries[i].digest.job = job_of[findings->entries[i].digest.process];
     free(job_of);
+    share_out_groups(findings);
 }
 
 static void move_entries(struct findings *findings, const struct digest *ordered)

@@ -6,15 +6,17 @@
 #include "cli/bundle/archive.h"
 #include "cli/cli.h"
 #include "cli/render/last_calls.h"
+#include "cli/render/ranks.h"
 #include "cli/render/screen.h"
-#include "cli/report/arrange.h"
 #include "cli/report/core_dumps.h"
+#include "cli/report/groups.h"
 #include "cli/report/retries.h"
 #include "cli/report/unfinished.h"
 #include "probes/machine/symbols.h"
+#include "verdict/analysis/source.h"
 
-/* A report needs only summaries and incidents. For a few processes, the rest is read too, to find damage. */
-#define CHECKED_WHOLE_LIMIT 16
+/* Beyond so many processes, what is slow and seldom shown is left out. */
+#define FEW_PROCESSES 16
 #define LIBRARIES_LISTED 64
 #define KEPT_MEMORY (16 << 20)
 #define TEXT_CHUNK (1 << 20)
@@ -32,7 +34,7 @@ static void name_frames(struct incident *incident)
 static char *keep(struct findings *findings, char *text)
 {
     size_t length = strlen(must(text));
-    char *kept = obstack_copy0(&findings->texts, text, length);
+    char *kept = obstack_copy0(&findings->memory, text, length);
     free(text);
     return kept;
 }
@@ -61,6 +63,7 @@ struct reader {
     const struct source *source;
     const struct log *log;
     const char *process_id;
+    struct rank *facts;
     struct text error;
     size_t unsaved;
     char *dump_facts; /* null unless it dumped core */
@@ -76,7 +79,7 @@ static void add_incident(struct reader *reader, struct incident *incident)
         reader->error = text_over(reader->error.data, reader->error.capacity);
         return;
     }
-    if (findings->check_whole)
+    if (findings->is_small)
         name_frames(incident);
     retry_if_never_retried(&findings->retries, incident);
     char *folder = incident->path;
@@ -88,6 +91,9 @@ static void add_incident(struct reader *reader, struct incident *incident)
     struct finding_entry *entry = APPEND(findings->entries, findings->count);
     entry->digest = digest_of(incident, &verdict);
     entry->digest.process = findings->process_count;
+    entry->headline = keep(findings, strdup(verdict_headline(&verdict)));
+    const struct logged_call *culprit = verdict.suspect_count ? verdict.suspects[0] : &incident->call;
+    entry->source = frame_copy(&findings->memory, source_of_call(&incident->log, culprit));
     render(findings, entry, incident, &verdict, reader->process_id);
     incident_free(incident);
 }
@@ -123,6 +129,15 @@ static void add_if_unlisted(struct reader *reader, uint32_t number)
     free(folder);
 }
 
+/* A process that saved no incident may still have dumped core, or stopped inside a call. */
+static void add_unannounced(struct reader *reader)
+{
+    struct incident *incident = core_dump_incident(reader->log, reader->dump_facts, &reader->error);
+    if (!incident)
+        incident = unfinished_find(reader->log, reader->facts->stalled, &reader->error);
+    add_incident(reader, incident);
+}
+
 static void add_incidents(struct reader *reader)
 {
     const struct source *source = reader->source;
@@ -138,7 +153,7 @@ static void add_incidents(struct reader *reader)
     for (size_t i = 0; i < source->incident_count; i++)
         add_if_unlisted(reader, source->incidents[i]);
     if (!source->incident_count)
-        add_incident(reader, core_dump_incident(log, reader->dump_facts, &reader->error) ?: unfinished_find(log, &reader->error));
+        add_unannounced(reader);
     free(reader->dump_facts);
 }
 
@@ -165,10 +180,11 @@ static void add_summary(const struct reader *reader)
     const struct process_identity *identity = &log->header.identity;
     struct seen_process *process = APPEND(findings->processes, findings->process_count);
     *process = (struct seen_process){
-        .job = keep(findings, strdup(identity->job)),
-        .host = keep(findings, strdup(identity->host)),
+        .id = reader->process_id,
+        .job = reader->facts->job,
+        .host = reader->facts->host,
         .pid = identity->pid,
-        .rank = identity->rank,
+        .facts = reader->facts,
         .live = log->live,
         .exited = log->header.exited,
         .exit_status = log->header.exit_status,
@@ -178,7 +194,7 @@ static void add_summary(const struct reader *reader)
         caveats_add_process(&own, log, reader->unsaved);
         process->json = keep(findings, json_serialise(json_process(log, reader->process_id, &own), false));
     }
-    if (log->call_count && !findings->as_json)
+    if (log->call_count && findings->is_small && !findings->as_json)
         process->last_calls = keep(findings, last_calls_text(log));
     caveats_add_process(&findings->caveats, log, reader->unsaved);
     merge_libraries(findings, log);
@@ -192,15 +208,21 @@ static void add_summary(const struct reader *reader)
 static void add_process(struct findings *findings, struct sources *sources, const struct source *source)
 {
     struct log log;
-    if (!sources_open(sources, source, &log, findings->check_whole ? LOG_WHOLE : LOG_SUMMARY))
+    if (!sources_open(sources, source, &log, LOG_WHOLE))
         return;
     if (!findings->job || strcmp(findings->job, log.header.identity.job) == 0) {
-        char *id = process_id(&log);
         char buffer[ERROR_SIZE];
-        struct reader reader = {findings, sources, source, &log, id, TEXT_OVER(buffer), 0, NULL};
+        struct reader reader = {
+            .findings = findings,
+            .sources = sources,
+            .source = source,
+            .log = &log,
+            .process_id = keep(findings, process_id(&log)),
+            .facts = groups_gather(findings, sources, &log),
+            .error = TEXT_OVER(buffer),
+        };
         add_incidents(&reader);
         add_summary(&reader);
-        free(id);
     }
     log_close(&log);
 }
@@ -210,11 +232,19 @@ void findings_collect(struct findings *findings, struct sources *sources)
     /* Each log reuses the last one's memory, which glibc would otherwise hand back and fault in again. */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
-    obstack_specify_allocation(&findings->texts, TEXT_CHUNK, 0, malloc, free);
-    findings->check_whole = sources->count <= CHECKED_WHOLE_LIMIT;
+    obstack_specify_allocation(&findings->memory, TEXT_CHUNK, 0, malloc, free);
+    findings->is_small = sources->count <= FEW_PROCESSES;
     for (size_t i = 0; i < sources->count; i++)
         add_process(findings, sources, &sources->items[i]);
-    arrange_findings(findings);
+    groups_judge(findings);
+}
+
+bool findings_have_failure(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->entries[i].digest.fate != FATE_RECOVERED)
+            return true;
+    return findings->unsaved_count || groups_find_troubled(findings, NULL, NULL);
 }
 
 const char *findings_text(const struct finding_entry *entry, const struct finding_entry *previous)
@@ -241,6 +271,8 @@ void findings_print_json(FILE *out, struct findings *findings, bool on_one_line)
             json_put_piece(out, count++ ? ",\n" : "\n", 4, on_one_line);
             json_put_piece(out, job->processes[i]->json, 4, on_one_line);
         }
+    json_put_piece(out, "\n  ],\n  \"jobs\": [", 0, on_one_line);
+    ranks_put_json(out, findings, on_one_line);
     json_put_piece(out, "\n  ],\n  \"incidents\": [", 0, on_one_line);
     for (size_t i = 0; i < findings->count; i++) {
         json_put_piece(out, i ? ",\n" : "\n", 4, on_one_line);
@@ -252,7 +284,7 @@ void findings_print_json(FILE *out, struct findings *findings, bool on_one_line)
 
 void findings_free(struct findings *findings)
 {
-    obstack_free(&findings->texts, NULL);
+    obstack_free(&findings->memory, NULL);
     retries_free(findings->retries);
     void *const owned[] = {findings->entries, findings->processes, findings->by_job, findings->jobs,
                            findings->libraries};

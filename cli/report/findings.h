@@ -7,7 +7,7 @@
 #include "cli/render/json.h"
 #include "cli/report/sources.h"
 #include "verdict/caveats.h"
-#include "verdict/order.h"
+#include "verdict/ranks/judge.h"
 
 /* Each is rendered as it is judged, so that only one process's log is in memory at a time. */
 struct finding_entry {
@@ -17,14 +17,17 @@ struct finding_entry {
     char *next_command;
     char *recap; /* rows; only with `is_among_output` */
     char *function, *spec;
+    const char *headline;
+    const struct python_frame *source; /* may be null */
 };
 
 struct seen_process {
-    char *job, *host; /* the job is "" where there is none */
-    int32_t pid, rank;
+    const char *id, *job, *host; /* the job is "" where there is none */
+    int32_t pid, rank;           /* a launcher has no rank, nor has a rank's helper */
+    struct rank *facts;
     bool live, exited;
     int32_t exit_status;
-    char *last_calls; /* null where there are too many processes to read each log whole */
+    char *last_calls; /* null where there are many processes */
     char *json;
 };
 
@@ -33,6 +36,7 @@ struct seen_job {
     const char *name;
     struct seen_process **processes; /* by rank */
     size_t process_count;
+    struct groups groups; /* a run of the findings' */
 };
 
 struct findings {
@@ -42,8 +46,9 @@ struct findings {
     bool with_recovered;
     const char *job; /* null for any */
 
-    bool check_whole;
-    struct obstack texts; /* owns the strings of the entries and the processes */
+    bool is_small;
+    struct obstack memory; /* owns what the entries, the processes and the groups point to */
+    struct groups groups;
     struct finding_entry *entries;
     size_t count;
     struct seen_process *processes, **by_job;
@@ -59,6 +64,9 @@ struct findings {
 };
 
 void findings_collect(struct findings *findings, struct sources *sources);
+
+/* Whether there is an incident that its job did not recover from, or a verdict across ranks. */
+bool findings_have_failure(const struct findings *findings);
 
 /* Whole, or briefly where the cause is the one just shown for the same process. */
 const char *findings_text(const struct finding_entry *entry, const struct finding_entry *previous);

@@ -296,7 +296,8 @@ void sources_free(struct sources *sources)
 void sources_complain(struct sources *sources, const char *problem)
 {
     char *shown = bundle_shown(problem);
-    complain("%s", shown);
+    if (!sources->is_silent)
+        complain("%s", shown);
     free(shown);
     sources->incomplete = true;
 }
@@ -309,11 +310,10 @@ bool sources_open(struct sources *sources, const struct source *source, struct l
     if (log_open(log, source->folder, depth, &error))
         return true;
     if (!holds(source->folder, PROCESS_FILE) && holds(source->folder, ELSEWHERE_FILE))
-        complain("the log of %s is still in its own host's memory: run `cutriage report` there",
+        snprintf(buffer, sizeof buffer,
+                 "the log of %s is still in its own host's memory: run `cutriage report` there",
                  source->folder);
-    else
-        sources_complain(sources, buffer);
-    sources->incomplete = true;
+    sources_complain(sources, buffer);
     return false;
 }
 

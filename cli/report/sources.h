@@ -16,6 +16,7 @@ struct sources {
     struct source *items;
     size_t count;
     bool incomplete; /* something could not be read, and has been complained of */
+    bool is_silent;  /* set by the caller: make no such complaint */
     struct known_folder *known;
 };
 

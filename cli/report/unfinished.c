@@ -6,15 +6,17 @@
 #include "record/clock.h"
 #include "verdict/analysis/progress.h"
 #include "verdict/fate.h"
+#include "verdict/ranks/rank.h"
 
-/* A live process is nearly always in some call, and has some work queued. */
-#define LONG_CALL (2 * SECOND)
+/* A live process nearly always has some work queued. */
 #define LONG_WORK (10 * SECOND)
 
 /* Only a process that is running now is timed by the reader's clock. A bundle holds it as it was when that
  * was made. Release 0.1 did not store when, so there the wait is not known, and is given as 0. */
-static bool note_wait(struct incident *incident, int64_t least)
+static bool note_wait(struct incident *incident, int64_t least, int64_t stalled)
 {
+    if (stalled > incident->call.time)
+        least = 0;
     const struct process_header *header = &incident->log.header;
     if (!incident->log.live)
         return true;
@@ -29,10 +31,10 @@ static bool note_wait(struct incident *incident, int64_t least)
     return facts_parse(&incident->facts, buffer);
 }
 
-static struct incident *unreturned_call(const struct log *process, struct text *error)
+static struct incident *unreturned_call(const struct log *process, int64_t stalled, struct text *error)
 {
     struct incident *incident = incident_of_unreturned_call(process->folder, error);
-    if (incident && note_wait(incident, LONG_CALL))
+    if (incident && note_wait(incident, NOTABLE_WAIT, stalled))
         return incident;
     incident_free(incident);
     return NULL;
@@ -61,7 +63,7 @@ static bool choose_running_call(struct incident *incident)
     return true;
 }
 
-static struct incident *unfinished_work(const struct log *process, struct text *error)
+static struct incident *unfinished_work(const struct log *process, int64_t stalled, struct text *error)
 {
     if (!process->header.has_marks || process->header.exited || has_loud_incident(process))
         return NULL;
@@ -69,17 +71,17 @@ static struct incident *unfinished_work(const struct log *process, struct text *
     incident->path = must(strdup(process->folder));
     incident->process.live = process->live;
     if (log_open(&incident->log, process->folder, LOG_WHOLE, error) && choose_running_call(incident) &&
-        note_wait(incident, LONG_WORK))
+        note_wait(incident, LONG_WORK, stalled))
         return incident;
     incident_free(incident);
     return NULL;
 }
 
-struct incident *unfinished_find(const struct log *process, struct text *error)
+struct incident *unfinished_find(const struct log *process, int64_t stalled, struct text *error)
 {
     /* A thread that is still in a call when its process exits with 0 was simply not waited for. */
     struct process_state state = process_state_of(process);
     if (process->has_unreturned_call && !process_ended_well(&state))
-        return unreturned_call(process, error);
-    return unfinished_work(process, error);
+        return unreturned_call(process, stalled, error);
+    return unfinished_work(process, stalled, error);
 }

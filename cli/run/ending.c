@@ -10,6 +10,7 @@
 #include "cli/render/screen.h"
 #include "probes/machine/installation.h"
 #include "probes/machine/loaded_versions.h"
+#include "record/clock.h"
 #include "record/log/stored.h"
 
 #define PROBE_SECONDS 10
@@ -37,22 +38,68 @@ static void probe_apart(void (*probe)(struct text *, const struct log *), const 
         waitpid(child, NULL, 0);
 }
 
+/* An inner `run` has seen the end from closer by, so what it stored stays. */
+static bool is_stored(const char *process_folder, enum fact fact)
+{
+    char ignored[8];
+    struct text error = TEXT_OVER(ignored);
+    struct facts facts = {0};
+    char *stored = stored_read_text(process_folder, ENDING_FILE, &error);
+    bool is_there = stored && facts_parse(&facts, stored) && fact_text(&facts, fact);
+    facts_free(&facts);
+    free(stored);
+    return is_there;
+}
+
+/* Returns the file, for more to be appended, or -1. */
+static int append_fact(const char *process_folder, enum fact fact, int64_t value)
+{
+    char buffer[128], *path = path_join(process_folder, ENDING_FILE);
+    struct text text = TEXT_OVER(buffer);
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    free(path);
+    if (file < 0)
+        return file;
+    if (lseek(file, 0, SEEK_END) == 0)
+        text_add(&text, FACTS_HEADER);
+    fact_add(&text, fact, value);
+    dprintf(file, "%s", buffer);
+    return file;
+}
+
+static void note_fact(const char *process_folder, enum fact fact, int64_t value)
+{
+    int file = append_fact(process_folder, fact, value);
+    if (file >= 0)
+        close(file);
+}
+
+void ending_note_stall(const char *process_folder)
+{
+    note_fact(process_folder, FACT_STALLED_AT, clock_read(CLOCK_REALTIME));
+}
+
+void ending_note_job_end(const char *process_folder, struct stop_request stop)
+{
+    if (is_stored(process_folder, FACT_JOB_ENDED_AT))
+        return;
+    note_fact(process_folder, FACT_JOB_ENDED_AT, stop.time);
+    if (stop.signal)
+        note_fact(process_folder, FACT_JOB_STOP_SIGNAL, stop.signal);
+}
+
 void ending_record(const char *process_folder, int signal)
 {
-    char buffer[128];
-    struct text text = TEXT_OVER(buffer);
+    char ignored[8];
+    struct text error = TEXT_OVER(ignored);
     struct log log;
-    if (!log_open(&log, process_folder, LOG_SUMMARY, &text))
+    if (is_stored(process_folder, FACT_SIGNAL) || !log_open(&log, process_folder, LOG_SUMMARY, &error))
         return;
-    char *path = path_join(process_folder, ENDING_FILE);
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-    text_add(&text, FACTS_HEADER);
-    fact_add(&text, FACT_SIGNAL, signal);
-    if (file >= 0 && dprintf(file, "%s", buffer) > 0 && signal == SIGABRT)
+    int file = append_fact(process_folder, FACT_SIGNAL, signal);
+    if (file >= 0 && signal == SIGABRT)
         probe_apart(installation_probe_cudnn, &log, file);
     if (file >= 0)
         close(file);
-    free(path);
     log_close(&log);
 }
 

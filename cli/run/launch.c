@@ -32,7 +32,7 @@ static _Noreturn void become_job(char **command, const struct inherited *inherit
 }
 
 /* Returns why the job could not be started, or 0. */
-static int start_and_relay(char **command, const struct inherited *inherited, int *wait_status)
+static int start_and_relay(char **command, const struct inherited *inherited, int *wait_status, struct stop_request *stop)
 {
     int error_pipe[2], error = 0;
     if (pipe2(error_pipe, O_CLOEXEC) != 0)
@@ -46,18 +46,18 @@ static int start_and_relay(char **command, const struct inherited *inherited, in
     if (read(error_pipe[0], &error, sizeof error) <= 0)
         error = 0;
     close(error_pipe[0]);
-    *wait_status = relay_until_job_ends(job);
+    *wait_status = relay_until_job_ends(job, stop);
     return error;
 }
 
-bool launch_and_wait(char **command, int *wait_status)
+bool launch_and_wait(char **command, int *wait_status, struct stop_request *stop)
 {
     struct inherited inherited;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &inherited.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
-    int error = start_and_relay(command, &inherited, wait_status);
+    int error = start_and_relay(command, &inherited, wait_status, stop);
     /* What we print from here on must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

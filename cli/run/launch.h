@@ -4,9 +4,11 @@
 
 #include <stdbool.h>
 
+#include "cli/run/relay.h"
+
 /* Passes signals on until the job ends. False, with a shell's 126 or 127 as the wait status and a complaint
  * made, if it could not be started. */
-bool launch_and_wait(char **command, int *wait_status);
+bool launch_and_wait(char **command, int *wait_status, struct stop_request *stop);
 
 /* Ends this process as the job ended. */
 _Noreturn void launch_exit_alike(int wait_status);

@@ -18,7 +18,7 @@
 
 /* The file holds entries of a hexadecimal id, a space, a folder and a null byte. Others may be able to write
  * to a log folder, so it must be a plain file of our own. */
-static int open_notes(const char *folder, uint64_t run, int flags)
+static int open_notes(const char *folder, uint64_t run, int flags, bool removes)
 {
     char *path = format_text("%s/.inner-runs-%" PRIx64, folder, run);
     int file = open(path, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
@@ -27,7 +27,7 @@ static int open_notes(const char *folder, uint64_t run, int flags)
         close(file);
         file = -1;
     }
-    if (file >= 0 && flags == O_RDONLY)
+    if (file >= 0 && removes)
         unlink(path);
     free(path);
     return file;
@@ -37,13 +37,13 @@ static int open_notes(const char *folder, uint64_t run, int flags)
 static int open_outer_notes(const struct run_logs *outer)
 {
     const int flags = O_WRONLY | O_CREAT | O_APPEND;
-    int file = open_notes(outer->folder, outer->run, flags);
+    int file = open_notes(outer->folder, outer->run, flags, false);
     if (file >= 0)
         return file;
     char *temporary = log_folder_temporary();
     mkdir(temporary, 0700);
     if (folder_is_private(temporary))
-        file = open_notes(temporary, outer->run, flags);
+        file = open_notes(temporary, outer->run, flags, false);
     free(temporary);
     return file;
 }
@@ -58,12 +58,18 @@ static void tell_outer_run(const struct runs *runs)
     close(file);
 }
 
-static void add_run(struct runs *runs, uint64_t run, const char *folder)
+bool runs_include(const struct runs *runs, uint64_t run)
 {
     for (size_t i = 0; i < runs->count; i++)
         if (runs->items[i].run == run)
-            return;
-    *APPEND(runs->items, runs->count) = (struct run_logs){run, must(strdup(folder))};
+            return true;
+    return false;
+}
+
+static void add_run(struct runs *runs, uint64_t run, const char *folder)
+{
+    if (!runs_include(runs, run))
+        *APPEND(runs->items, runs->count) = (struct run_logs){run, must(strdup(folder))};
 }
 
 struct runs runs_begin(uint64_t run)
@@ -83,9 +89,9 @@ struct runs runs_begin(uint64_t run)
     return runs;
 }
 
-static void take_notes(struct runs *runs, const char *folder)
+static void read_notes_in(struct runs *runs, const char *folder, bool removes)
 {
-    int file = open_notes(folder, runs->items[0].run, O_RDONLY);
+    int file = open_notes(folder, runs->items[0].run, O_RDONLY, removes);
     if (file < 0)
         return;
     FILE *notes = must(fdopen(file, "r"));
@@ -99,11 +105,21 @@ static void take_notes(struct runs *runs, const char *folder)
     fclose(notes);
 }
 
-void runs_collect(struct runs *runs)
+static void read_notes(struct runs *runs, bool removes)
 {
     char *temporary = log_folder_temporary();
-    take_notes(runs, runs->items[0].folder);
-    take_notes(runs, temporary);
+    read_notes_in(runs, runs->items[0].folder, removes);
+    read_notes_in(runs, temporary, removes);
     free(temporary);
+}
+
+void runs_refresh(struct runs *runs)
+{
+    read_notes(runs, false);
+}
+
+void runs_collect(struct runs *runs)
+{
+    read_notes(runs, true);
     tell_outer_run(runs);
 }

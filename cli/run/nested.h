@@ -3,6 +3,7 @@
 #ifndef CLI_RUN_NESTED_H
 #define CLI_RUN_NESTED_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,7 +21,12 @@ struct runs {
 /* Call it before the job starts. It sets the variables that name this run. */
 struct runs runs_begin(uint64_t run);
 
-/* Call it when the job has ended. It adds the runs that the job started. */
+bool runs_include(const struct runs *runs, uint64_t run);
+
+/* Adds the runs that the job has started so far. */
+void runs_refresh(struct runs *runs);
+
+/* The same, for the last time. It removes their notes, and passes them on to the outer run. */
 void runs_collect(struct runs *runs);
 
 #endif

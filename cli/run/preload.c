@@ -91,6 +91,22 @@ bool preload_set(void)
     return true;
 }
 
+void preload_remove(void)
+{
+    char *existing = must(strdup(getenv("LD_PRELOAD") ?: "")), *rest = existing;
+    size_t room = strlen(existing) + 1;
+    struct text kept = text_over(must(malloc(room)), room);
+    for (const char *library; (library = strsep(&rest, " :"));)
+        if (*library && !strstr(library, "libcutriage"))
+            text_printf(&kept, "%s%s", kept.length ? ":" : "", library);
+    if (kept.length)
+        setenv("LD_PRELOAD", kept.data, 1);
+    else
+        unsetenv("LD_PRELOAD");
+    free(kept.data);
+    free(existing);
+}
+
 /* The link that `run` makes would not do here: this path is kept in settings, and used on other machines. */
 int preload_print_library(void)
 {

@@ -7,6 +7,9 @@
 /* Adds the library to LD_PRELOAD. Says why if it cannot. */
 bool preload_set(void);
 
+/* Takes it out again, wherever it came from. */
+void preload_remove(void);
+
 /* `cutriage --library`. Returns the exit status. */
 int preload_print_library(void);
 

@@ -9,6 +9,8 @@
 #include "record/clock.h"
 
 #define PROBE_REFRESH (SECOND / 5)
+/* A job that lives longer after such a signal has not obeyed it. */
+#define TIME_TO_STOP (120 * SECOND)
 
 struct relay {
     pid_t job, waker;
@@ -17,6 +19,15 @@ struct relay {
     bool has_ended;
     int wait_status;
 };
+
+static void note_request(struct stop_request *stop, int signal)
+{
+    int64_t now = clock_read(CLOCK_REALTIME);
+    if (now - stop->time > TIME_TO_STOP)
+        stop->signal = 0;
+    if (!stop->signal && (signal == SIGTERM || signal == SIGINT || signal == SIGHUP))
+        *stop = (struct stop_request){signal, now};
+}
 
 static void discard_pending(const sigset_t *signals)
 {
@@ -77,7 +88,7 @@ static void pass_on(struct relay *relay, const siginfo_t *signal)
         kill(relay->job, signal->si_signo);
 }
 
-int relay_until_job_ends(pid_t job)
+int relay_until_job_ends(pid_t job, struct stop_request *stop)
 {
     struct relay relay = {.job = job, .waker = -1, .probe = signal_probe_start()};
     sigset_t all;
@@ -87,6 +98,7 @@ int relay_until_job_ends(pid_t job)
         struct timespec patience = as_timespec(relay.stop_signal ? 0 : PROBE_REFRESH);
         siginfo_t signal;
         if (sigtimedwait(&all, &signal, &patience) > 0) {
+            note_request(stop, signal.si_signo);
             pass_on(&relay, &signal);
         } else if (relay.stop_signal) {
             relay.waker = stop_with_job(job, relay.stop_signal);
@@ -97,6 +109,8 @@ int relay_until_job_ends(pid_t job)
     }
     signal_probe_stop(relay.probe);
     /* They were meant for the job, and would end us before we have told of it. */
-    discard_pending(&all);
+    note_request(stop, 0);
+    for (int number; (number = sigtimedwait(&all, NULL, &(struct timespec){0})) > 0;)
+        note_request(stop, number);
     return relay.wait_status;
 }

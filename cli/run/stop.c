@@ -12,7 +12,7 @@
 
 #define LOOK_EVERY (20 * MILLISECOND)
 
-static bool is_stopped(pid_t process)
+bool process_is_stopped(pid_t process)
 {
     char line[256];
     snprintf(line, sizeof line, "/proc/%d/stat", process);
@@ -34,7 +34,7 @@ static _Noreturn void wake_when_job_goes_on(pid_t job, pid_t run)
     setpgid(0, 0);
     while (getppid() == run) {
         /* Again and again, since the first may come before `run` has stopped. */
-        if (!is_stopped(job))
+        if (!process_is_stopped(job))
             kill(run, SIGCONT);
         pause_for(LOOK_EVERY);
     }

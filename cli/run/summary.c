@@ -11,23 +11,12 @@
 #include "cli/render/screen.h"
 #include "cli/report/findings.h"
 #include "cli/run/ending.h"
+#include "cli/run/first_rank.h"
 #include "cli/run/next_step.h"
 #include "cli/run/own_logs.h"
+#include "verdict/text/phrases.h"
 
 #define INCIDENTS_SHOWN 4
-
-static const char *signal_name(int number)
-{
-#define NAME(signal) [signal] = #signal
-    static const char *const names[] = {
-        NAME(SIGHUP),    NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
-        NAME(SIGBUS),    NAME(SIGFPE),  NAME(SIGKILL), NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2),
-        NAME(SIGPIPE),   NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGPROF),
-        NAME(SIGVTALRM), NAME(SIGIO),   NAME(SIGPWR),  NAME(SIGSYS),
-    };
-#undef NAME
-    return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "a signal";
-}
 
 /* 0 if the job exited by itself. A shell in between passes a signal on as 128 more. */
 static int ending_signal(const struct ended_job *job)
@@ -104,7 +93,7 @@ static void print_ending(const struct ended_job *job, const struct findings *fin
 }
 
 /* What the job's own processes had no chance to print: they were killed, or left by _exit. */
-static void print_unprinted(struct findings *findings, bool failed)
+static void print_unprinted(struct findings *findings, const struct first_rank *first, bool failed)
 {
     const struct finding_entry *previous = NULL;
     size_t shown = 0;
@@ -112,7 +101,9 @@ static void print_unprinted(struct findings *findings, bool failed)
          entry++) {
         /* The last lines tell of a probe, if nothing else failed. */
         bool is_due = fate_is_due_at_end(entry->digest.fate, entry->digest.flags, failed);
-        if (!is_due || entry->digest.is_probe || shown++ >= INCIDENTS_SHOWN)
+        if (!is_due || entry->digest.is_probe || first_rank_explains(first, entry))
+            continue;
+        if (shown++ >= INCIDENTS_SHOWN)
             continue;
         findings_print(stderr, entry, previous);
         previous = entry;
@@ -150,55 +141,73 @@ static bool has_crashed_unexplained(const struct ended_job *job, const struct fi
     return ending_signal(job) && !has_cause;
 }
 
-/* `tail` may show nothing else, so the cause and what to do about it come last. */
-static void print_failure(const struct ended_job *job, const struct findings *findings,
-                          const struct sources *own, size_t last_place)
+static void print_clues(const struct ended_job *job, const struct findings *findings, const char *folder)
 {
-    print_ending(job, findings, own);
-    if (!own->count)
-        return;
-    const struct source *last = &own->items[last_place];
     if (has_crashed_unexplained(job, findings)) {
-        print_last_calls(last->folder);
+        print_last_calls(folder);
         screen_caveats(stderr, &findings->caveats);
     } else {
         screen_pressing_caveats(stderr, &findings->caveats);
     }
     if (findings->count)
         print_first(&findings->entries[0]);
-    ending_print_lead(stderr, last->folder);
+    ending_print_lead(stderr, folder);
     if (!findings->count)
-        ending_print_versions(stderr, last->folder, !job_was_told_to_stop(job));
+        ending_print_versions(stderr, folder, !job_was_told_to_stop(job));
+}
 
+/* `tail` may show nothing else, so the cause and what to do about it come last. */
+static void print_failure(const struct ended_job *job, const struct findings *findings,
+                          const struct first_rank *first, const struct source *last)
+{
+    if (first->group) {
+        screen_pressing_caveats(stderr, &findings->caveats);
+        first_rank_print(stderr, first);
+    } else {
+        print_clues(job, findings, last->folder);
+    }
     char *root = must(strdup(last->folder));
     *strrchr(root, '/') = '\0';
-    char *path = shell_word(findings->process_count == 1 ? last->folder : root);
+    char *path = shell_word(first->findings->process_count == 1 ? last->folder : root);
     screen_line(stderr, "more", "cutriage report %s", path);
     free(path);
     free(root);
 }
 
+static void print_text(const struct ended_job *job, struct findings *findings, const struct sources *own,
+                       size_t last)
+{
+    bool failed = job->wait_status != 0;
+    struct first_rank first;
+    first_rank_find(&first, job, findings);
+    print_unprinted(findings, &first, failed);
+    if (failed)
+        print_ending(job, findings, own);
+    else
+        print_recoveries(findings);
+    if (own->count && (failed || first.group))
+        print_failure(job, findings, &first, &own->items[last]);
+    bool has_dump = job->core_dumps && coredump_tell(stderr, job->core_dumps);
+    const struct finding_entry *entry = findings->entries;
+    bool has_cause =
+        findings->count && digest_is_in_last_chain(&entry->digest) && !first_rank_explains(&first, entry);
+    if (failed && !has_dump && has_cause && *entry->next_command)
+        next_step_tell(stderr, entry->next_command, job->command);
+    first_rank_free(&first);
+}
+
 void summary_print(const struct ended_job *job)
 {
+    if (job->quiet && !job->as_json)
+        return;
     size_t last = 0;
     struct sources own = own_logs_find(job, &last);
-    bool failed = job->wait_status != 0;
-    if (job->as_json || !job->quiet) {
-        struct findings findings = {.as_json = job->as_json, .is_among_output = true};
-        findings_collect(&findings, &own);
-        if (job->as_json)
-            findings_print_json(stderr, &findings, true);
-        else
-            print_unprinted(&findings, failed);
-        if (!failed && !job->as_json)
-            print_recoveries(&findings);
-        if (failed && !job->as_json)
-            print_failure(job, &findings, &own, last);
-        bool has_dump = job->core_dumps && !job->as_json && coredump_tell(stderr, job->core_dumps);
-        bool has_cause = findings.count && digest_is_in_last_chain(&findings.entries[0].digest);
-        if (failed && !job->as_json && !has_dump && has_cause && *findings.entries[0].next_command)
-            next_step_tell(stderr, findings.entries[0].next_command, job->command);
-        findings_free(&findings);
-    }
+    struct findings findings = {.as_json = job->as_json, .is_among_output = true};
+    findings_collect(&findings, &own);
+    if (job->as_json)
+        findings_print_json(stderr, &findings, true);
+    else
+        print_text(job, &findings, &own, last);
+    findings_free(&findings);
     sources_free(&own);
 }

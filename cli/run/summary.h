@@ -7,6 +7,7 @@
 
 #include "cli/report/sources.h"
 #include "cli/run/nested.h"
+#include "cli/run/relay.h"
 
 struct ended_job {
     struct runs runs;
@@ -14,6 +15,7 @@ struct ended_job {
     char **command;
     char *core_dumps; /* a pattern; null unless they were asked for */
     int wait_status;
+    struct stop_request stop;
     bool quiet, as_json;
 };
 

@@ -56,7 +56,8 @@ def test_a_culprit_comes_before_victims_and_killed_ranks_whatever_the_times(site
     rank(3, "start bad-gemm=4 exit=1")
     order = [number for number, _ in ranks_and_causes(site.report())]
     assert order == [3, 2, 1, 0]
-    assert "may only have been stopped with the job" in unwrapped(site.read("report"))
+    assert "rank 3 failed, and left the others waiting" in site.read("report")
+    assert "may only have been stopped with the job" in unwrapped(site.read("report", "--all"))
 
 
 def test_a_rank_that_ran_out_of_memory_comes_before_those_killed_for_it(site, rank, killed_rank):
