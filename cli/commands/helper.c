@@ -1,5 +1,7 @@
 /* Started by the shim, inside a job's process tree, to judge an incident. record/log/protocol.h has the
  * terms. */
+#include "cli/commands/helper.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -136,6 +138,11 @@ static void probe(struct incident *incident, bool job_is_waiting, int64_t deadli
                     clock_now() + time_left(deadline) / 4 * 3);
         keep(incident, &facts);
     }
+}
+
+void helper_probe_late(struct incident *incident, int64_t deadline)
+{
+    probe(incident, false, deadline);
 }
 
 /* The verdict that the job's user saw last. */

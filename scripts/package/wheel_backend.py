@@ -1,7 +1,7 @@
 """Lets pip build cutriage (PEP 517), and packs an installed tree as a wheel when run as a script.
 
-The wheel holds no Python: bin/ goes where pip puts scripts, and the rest beside that. The backend needs
-nothing from an index, so it also works on a cluster that reaches none.
+The tree's bin/ goes where pip puts scripts, and the rest beside that. The Python package is added from the
+checkout. The backend needs nothing from an index, so it also works on a cluster that reaches none.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+PACKAGE = ROOT / "python" / "cutriage"
 VERSION = re.findall(r'#define CUTRIAGE_VERSION "(.*)"', (ROOT / "cli" / "cli.h").read_text())[0]
 NAME = f"cutriage-{VERSION}"
 METADATA = f"""\
@@ -27,6 +28,7 @@ Metadata-Version: 2.1
 Name: cutriage
 Version: {VERSION}
 Summary: Says why a cuBLAS, cuDNN or copy call failed in a GPU job
+Requires-Python: >=3.8
 Classifier: Environment :: GPU :: NVIDIA CUDA
 Classifier: Operating System :: POSIX :: Linux
 """
@@ -74,6 +76,8 @@ def pack(tree: Path, folder: Path) -> Path:
                 f"scripts/{file.name}" if file.parent == tree / "bin" else f"data/{file.relative_to(tree)}"
             )
             record += add(wheel, f"{NAME}.data/{place}", file.read_bytes(), file.stat().st_mode)
+        for file in sorted([*PACKAGE.glob("*.py"), PACKAGE / "py.typed"]):
+            record += add(wheel, f"{PACKAGE.name}/{file.name}", file.read_bytes())
         record += add(wheel, f"{NAME}.dist-info/METADATA", METADATA.encode())
         record += add(wheel, f"{NAME}.dist-info/WHEEL", description.encode())
         add(wheel, f"{NAME}.dist-info/RECORD", f"{record}{NAME}.dist-info/RECORD,,\n".encode())

@@ -60,6 +60,8 @@ typedef void *dlopen_function(const char *path, int flags);
 /* Returns where the stub jumps to. */
 HIDDEN dlopen_function *shim_dlopen(const char *path, int flags);
 HIDDEN extern dlsym_function *next_dlsym, *next_versioned_dlsym;
+/* If so, the dlsym stubs call shim_dlsym for every name. See shim/bind/attach.h. */
+HIDDEN extern bool shim_is_attached;
 
 #endif
 #endif

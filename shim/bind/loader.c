@@ -12,7 +12,10 @@
 
 unsigned loader_closes;
 dlsym_function *next_dlsym, *next_versioned_dlsym;
+bool shim_is_attached;
 static dlsym_function *libc_dlsym;
+/* For a library that was opened, RTLD_NEXT would search only what that library needs. */
+static void *scope_after_shim = RTLD_NEXT;
 
 static void find_whether_versioned_comes_first(const struct objects *objects, void *comes_first)
 {
@@ -43,9 +46,30 @@ void loader_find_dlsym(void)
         next_versioned_dlsym = next;
 }
 
+void loader_note_attached(void *global_scope)
+{
+    loader_find_dlsym();
+    scope_after_shim = global_scope;
+    shim_is_attached = true;
+    next_dlsym = loader_next("dlsym");
+}
+
+void *loader_next(const char *name)
+{
+    if (!shim_is_attached)
+        return loader_lookup(RTLD_NEXT, name, NULL);
+    /* The global scope might answer with the program's own PLT entry, which now leads to us. */
+    fork_hold_off();
+    void *address = objects_define_first(name).address;
+    fork_allow();
+    return address;
+}
+
 void *loader_lookup(void *handle, const char *name, const char *version)
 {
     loader_find_dlsym();
+    if (handle == RTLD_NEXT)
+        handle = scope_after_shim;
     void *address = version ? dlvsym(handle, name, version) : libc_dlsym(handle, name);
     if (!address)
         (void)dlerror();
@@ -57,7 +81,7 @@ dlopen_function *shim_dlopen(const char *path, int flags)
     static dlopen_function *_Atomic next_dlopen;
     int saved_errno = errno;
     if (!next_dlopen)
-        next_dlopen = loader_lookup(RTLD_NEXT, "dlopen", NULL);
+        next_dlopen = loader_next("dlopen");
     if (libc_is_glibc())
         sought_note(path, flags);
     python_before_dlopen();

@@ -252,6 +252,20 @@ size_t objects_count(void)
     return count;
 }
 
+static int read_loads(struct dl_phdr_info *info, size_t size, void *loads)
+{
+    (void)size;
+    *(uint64_t *)loads = info->dlpi_adds;
+    return 1;
+}
+
+uint64_t objects_loads(void)
+{
+    uint64_t loads = 0;
+    dl_iterate_phdr(read_loads, &loads);
+    return loads;
+}
+
 /* For the object at an index, or else at an address. */
 struct pick {
     ptrdiff_t wanted_index;
@@ -300,6 +314,13 @@ static int define_after_shim(struct dl_phdr_info *info, size_t size, void *conte
     struct object object = describe(info);
     search->found = object_define(&object, search->name, NULL);
     return search->found.address != NULL;
+}
+
+struct definition objects_define_first(const char *name)
+{
+    struct later_definition search = {.name = name, .is_past_shim = true};
+    dl_iterate_phdr(define_after_shim, &search);
+    return search.found;
 }
 
 struct definition objects_define_after_shim(const char *name)

@@ -82,9 +82,12 @@ bool object_has_writable(const struct object *object, uintptr_t address);
 /* The rest allocate nothing, since every process calls them as it starts. After that, hold off forks around
  * them. A description is good for as long as its object stays loaded. */
 size_t objects_count(void);
+/* As `loads` in struct objects. */
+uint64_t objects_loads(void);
 bool object_at_index(size_t index, struct object *object);
 /* Returns its index, or -1. */
 ptrdiff_t object_at_address(uintptr_t address, struct object *object);
+struct definition objects_define_first(const char *name);
 struct definition objects_define_after_shim(const char *name);
 bool objects_have_variable(const char *name);
 

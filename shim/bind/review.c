@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "shim/bind/attach.h"
 #include "shim/bind/exports.h"
 #include "shim/bind/loader.h"
 #include "shim/bind/missing.h"
@@ -139,6 +140,11 @@ static void review_start_objects(void)
     reviewed_at_start = objects_count();
     if (!object_at_index(0, &program))
         return;
+    /* Nothing is bound yet to a library that was opened, and the objects before it may be closed. */
+    if (attach_if_opened()) {
+        reviewed_at_start = 1;
+        return;
+    }
     next_init_hook = objects_define_after_shim(INIT_HOOK).address;
     copy_initial_values();
     struct object object;
@@ -177,6 +183,8 @@ __asm__(".symver cutriage_stub_object_starts, " INIT_HOOK "@" NODE_NAME(FIRST_NO
 void cutriage_stub_object_starts(void)
 {
     int saved_errno = errno;
+    if (shim_is_attached)
+        attach_new_objects();
     if (reviewed_at_start)
         review_new_object((uintptr_t)__builtin_return_address(0));
     else

@@ -138,7 +138,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     static int (*next_dlclose)(void *);
     int saved_errno = errno;
     if (!next_dlclose)
-        next_dlclose = loader_lookup(RTLD_NEXT, "dlclose", NULL);
+        next_dlclose = loader_next("dlclose");
     if (!libc_is_glibc())
         return next_dlclose(handle);
     sought_review();

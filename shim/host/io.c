@@ -107,9 +107,15 @@ static bool stderr_is_for_messages(void)
     return (S_ISFIFO(status.st_mode) || isatty(STDERR_FILENO)) && fcntl(STDERR_FILENO, F_GETFD) == 0;
 }
 
+/* To record only is to start no other process, which the holder would have to. */
+bool verdicts_are_held(void)
+{
+    return !settings.record_only && __atomic_load_n(&settings.verdicts_held_by, __ATOMIC_RELAXED) == getpid();
+}
+
 bool print_to_job(const char *bytes, size_t size, int64_t deadline)
 {
-    return !settings.quiet && print_even_if_quiet(bytes, size, deadline);
+    return !settings.quiet && !verdicts_are_held() && print_even_if_quiet(bytes, size, deadline);
 }
 
 bool print_even_if_quiet(const char *bytes, size_t size, int64_t deadline)

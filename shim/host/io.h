@@ -27,6 +27,8 @@ bool descriptor_wait(int descriptor, short events, int64_t deadline);
 bool print_to_job(const char *bytes, size_t size, int64_t deadline);
 /* For a warning that the variable which asks for quiet may itself be mistyped. */
 bool print_even_if_quiet(const char *bytes, size_t size, int64_t deadline);
+/* Whether a notebook or a test runner shows them, so that print_to_job must not. */
+bool verdicts_are_held(void);
 
 /* Copies from memory that may not be there. */
 bool memory_read(void *buffer, uint64_t address, size_t size);

@@ -17,6 +17,7 @@ struct settings {
     int32_t rank, rank_count;
     uint64_t launch;
     uint64_t run;
+    pid_t verdicts_held_by; /* see cutriage_api_hold_verdicts */
     bool had_stderr;
     dev_t stderr_device;
     ino_t stderr_inode;

@@ -65,6 +65,8 @@ $(eval $(call client,plugin-12.so,$(AS_PLUGIN) -fno-plt $(call linked_to,libcubl
 $(eval $(call client,plugin-99.so,$(AS_PLUGIN) $(call linked_to,libcublas.so.99)))
 $(eval $(call client,plugin-aaaa.so,$(AS_PLUGIN) $(call linked_to,libcublas-aaaa1111.so.11)))
 $(eval $(call client,plugin-bbbb.so,$(AS_PLUGIN) $(call linked_to,libcublas-bbbb2222.so.11)))
+# Without the start-up files, nothing calls __gmon_start__ when this one is loaded.
+$(eval $(call client,plugin-bare.so,-shared -fPIC -nostartfiles -znow))
 $(eval $(call client,plugin-stubs.so,-shared -fPIC -fno-plt -DLINKED test/loader/mocks/stubs.c))
 
 LOADER_FILES += $(LOADER)/starts-library-linked $(LOADER)/starts-library-looked-up

@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 
+from harness.paths import ROOT
 from loader.compare import SHIMS
 
 # The loader's own functions that the shim stands in for.
 LOADER_FUNCTIONS = {"dlsym", "dlopen", "dlclose", "__gmon_start__"}
+PYTHON_API = set(re.findall(r"(cutriage_api_\w+)\(", (ROOT / "shim/api.h").read_text()))
 # Separate libraries before glibc 2.34.
 GLIBC = {"libc.so.6", "libdl.so.2"}
 # Those that glibc 2.17 has outside libpthread, and that are sound there without it.
@@ -39,6 +41,7 @@ def exports(readelf):
 
 def test_only_hooks_are_exported_and_each_under_a_hidden_version(exports):
     hooks = [symbol for symbol in exports if symbol.partition("@")[0] not in LOADER_FUNCTIONS]
+    hooks = [symbol for symbol in hooks if symbol not in PYTHON_API]
     patterns = [rf"{prefix}\w*@{re.escape(soname)}[^@]+" for prefix, soname in SONAME_BY_PREFIX]
     assert hooks
     assert [

@@ -176,6 +176,9 @@ hooked_prefixes:
     .cfi_startproc
     BTI_C
     jump_if_hooked_prefix 3f
+    address_of x16, shim_is_attached
+    ldrb w16, [x16]
+    cbnz w16, 3f
     address_of x16, \next
     ldr x16, [x16]
     cbz x16, 3f

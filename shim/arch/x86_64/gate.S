@@ -137,6 +137,8 @@ frame_forward:
     endbr64
 #define LIBRARY(kind, title, stem, prefixes, ...) jump_if_any_prefix prefixes, 3f
 #include "record/vendor/libraries.def"
+    cmpb $0, shim_is_attached(%rip)
+    jne 3f
     mov \next(%rip), %rax
     test %rax, %rax
     jz 3f
