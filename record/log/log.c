@@ -196,9 +196,14 @@ static bool read_journal(struct log *log, const struct stored *file)
     log->journal = calloc(count + 1, sizeof *log->journal);
     if (!owned_add(&log->entries, entries) || !log->journal)
         return stored_damaged(file, "it is too large");
-    for (struct journal_entry *entry = entries; entry < entries + count; entry++)
-        if (entry->count && !parse_error(log, entry, &log->journal[log->journal_count++]))
+    for (struct journal_entry *entry = entries; entry < entries + count; entry++) {
+        if (!entry->count)
+            continue;
+        if (parse_error(log, entry, &log->journal[log->journal_count]))
+            log->journal_count++;
+        else if (!log->live) /* which may have been reusing the entry as it was read */
             return stored_damaged(file, "an error's shape does not parse");
+    }
     return true;
 }
 

@@ -83,6 +83,9 @@ bool ring_load(struct ring *ring, const struct stored *file, enum log_depth dept
     *ring = (struct ring){0};
     if (!stored_read_header(file, header, sizeof *header, THREAD_MAGIC))
         return false;
+    /* One read may load its bytes in any order, and the entries must be counted after their calls. */
+    if (!stored_read(file, &header->entries, sizeof header->entries, offsetof(struct thread_header, entries)))
+        return false;
     const struct stored part = own_part(file, header);
     if (!stored_holds(&part, &header->ring, sizeof(struct record)))
         return false;

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/ordering.h"
+
 /* Far above anything that is written, so that a forged size cannot exhaust memory. */
 #define SECTION_SIZE_LIMIT (64 << 20)
 #define TEXT_SIZE_LIMIT (1 << 20)
@@ -65,6 +67,8 @@ bool stored_read(const struct stored *file, void *buffer, size_t size, uint64_t 
             return stored_damaged(file, "it is cut short");
         done += (size_t)count;
     }
+    /* A live process may be storing into the file, and the readers rely on the order of their reads. */
+    order_loads();
     return true;
 }
 

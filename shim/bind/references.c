@@ -50,7 +50,8 @@ void reference_rebind(const struct object *user, const struct reference *referen
     bool is_sealed = page + page_size > user->sealed_start && page + page_size <= user->sealed_end;
     if (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
         return;
-    *(uintptr_t *)reference->slot = (uintptr_t)address + reference->addend;
+    /* Another thread may call through it at once. */
+    __atomic_store_n((uintptr_t *)reference->slot, (uintptr_t)address + reference->addend, __ATOMIC_RELEASE);
     if (is_sealed)
         mprotect((void *)page, page_size, PROT_READ);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "record/ordering.h"
 #include "shim/bind/loader.h"
 #include "shim/bind/missing.h"
 #include "shim/bind/scope.h"
@@ -96,6 +97,12 @@ static void resolve_locked(const struct objects *objects, void *context)
 
 const struct site *route_resolve(uint32_t gate, uintptr_t caller)
 {
+    /* A thunk always has its route. But the processor may have looked for it before it loaded the thunk's
+     * address, which another thread had only just stored. */
+    if (gate < THUNK_COUNT) {
+        order_loads();
+        return route_find(gate, caller);
+    }
     int saved_errno = errno;
     struct hook_export export = export_of_gate(gate);
     struct search search = {

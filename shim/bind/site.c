@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/ordering.h"
 #include "record/text.h"
 #include "shim/bind/libraries.h"
 #include "shim/bind/signature.h"
@@ -149,6 +150,8 @@ const void *site_thunk(struct site *site)
     route->size = UINTPTR_MAX;
     __atomic_store_n(&gates[pool->next], route, __ATOMIC_RELEASE);
     __atomic_store_n(&site->thunk, thunks[pool->next++], __ATOMIC_RELEASE);
+    /* The job may hand the address to another thread with a plain store. See route_resolve. */
+    order_stores();
     return site->thunk;
 }
 

@@ -6,6 +6,7 @@
 #ifndef SHIM_FRAMEWORKS_PYTHON_WALK_H
 #define SHIM_FRAMEWORKS_PYTHON_WALK_H
 
+#include "record/ordering.h"
 #include "shim/frameworks/python_interpreter.h"
 
 /* From 3.14, the low bits of a frame's reference to its code are flags. */
@@ -29,7 +30,7 @@ static inline size_t length_of(const struct python_layout *layout, const char *o
 
 static inline bool is_still_running(const struct interpreter *interpreter)
 {
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    order_loads();
     return interpreter->is_running();
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/ordering.h"
 #include "shim/frameworks/torch_pool.h"
 #include "shim/recorder/mapping.h"
 
@@ -25,7 +26,7 @@ static void add_ring(struct history *history, const struct torch_pool *pool, uin
     uint64_t first = end > POOL_EVENTS ? end - POOL_EVENTS : 0;
     for (uint64_t index = end; index-- > first;)
         history->events[end - 1 - index] = pool->events[index % POOL_EVENTS];
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    order_loads();
     uint64_t later = __atomic_load_n(&pool->event_count, __ATOMIC_ACQUIRE);
     first = oldest_intact(later, POOL_EVENTS);
     history->count = first < end ? end - first : 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/ordering.h"
 #include "shim/bind/loader.h"
 #include "shim/bind/references.h"
 #include "shim/frameworks/torch_pool.h"
@@ -35,6 +36,13 @@ static struct copy {
     uintptr_t object; /* where its libc10_cuda starts; 0 for a free entry */
 } copies[TORCH_COPIES];
 
+/* It was stored before the reference that has led here, which may have been rebound only just now. */
+static inline void *target_of(unsigned copy, enum report report)
+{
+    order_loads();
+    return __atomic_load_n(&copies[copy].targets[report], __ATOMIC_RELAXED);
+}
+
 /* False for any other kind of device. */
 static inline bool find_gpu(uint64_t device, unsigned *index)
 {
@@ -49,7 +57,7 @@ static HOT __attribute__((noinline)) void report_usage(uint64_t address, int64_t
     struct process *process = process_current();
     if (process && find_gpu(device, &gpu))
         torch_pool_note(process, &process->torch_pools[copy][gpu], address, size, allocated, reserved);
-    ((usage_report *)copies[copy].targets[REPORT_USAGE])(address, size, allocated, reserved, device);
+    ((usage_report *)target_of(copy, REPORT_USAGE))(address, size, allocated, reserved, device);
 }
 
 static void report_refusal(struct torch_refusal refusal, uint64_t device, unsigned copy)
@@ -57,7 +65,7 @@ static void report_refusal(struct torch_refusal refusal, uint64_t device, unsign
     struct process *process = process_current();
     if (process && find_gpu(device, &refusal.device))
         torch_note_refusal(&process->torch_pools[copy][refusal.device], &refusal);
-    refusal_report *target = copies[copy].targets[REPORT_REFUSAL];
+    refusal_report *target = target_of(copy, REPORT_REFUSAL);
     target(refusal.requested, refusal.allocated, refusal.reserved, device);
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "record/ordering.h"
 #include "shim/recorder/mapping.h"
 
 /* Large blocks say the most about where memory went, so small ones may not take all the room. */
@@ -84,5 +85,5 @@ void torch_pool_make_room(struct torch_pool *pool)
     }
     __atomic_store_n(&pool->is_applying, false, __ATOMIC_RELEASE);
     /* Whoever sees an event overwritten must also see it applied. */
-    __atomic_thread_fence(__ATOMIC_RELEASE);
+    order_stores();
 }

@@ -6,6 +6,7 @@
 #ifndef SHIM_FRAMEWORKS_TORCH_POOL_H
 #define SHIM_FRAMEWORKS_TORCH_POOL_H
 
+#include "record/ordering.h"
 #include "record/log/blocks.h"
 #include "shim/frameworks/python.h"
 #include "shim/recorder/process.h"
@@ -103,7 +104,7 @@ static inline void torch_pool_note(struct process *process, struct torch_pool **
         .flags = is_capturing ? BLOCK_MADE_IN_CAPTURE : 0,
     };
     torch_pool_set_totals(pool, size, allocated, reserved);
-    __atomic_store_n(&pool->event_count, index + 1, __ATOMIC_RELEASE);
+    publish_count(&pool->event_count, index + 1);
 }
 
 #endif

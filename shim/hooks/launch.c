@@ -75,9 +75,15 @@ static const char *copy_name(const char *name)
     char **copy = shadow_find(&copied_names, key);
     if (!copy)
         copy = shadow_create(&copied_names, key);
-    if (copy && !*copy)
-        *copy = strdup(name);
-    return copy ? *copy : NULL;
+    if (!copy)
+        return NULL;
+    /* Threads may ask for the same name at once. */
+    char *text = __atomic_load_n(copy, __ATOMIC_ACQUIRE);
+    if (!text) {
+        text = strdup(name);
+        __atomic_store_n(copy, text, __ATOMIC_RELEASE);
+    }
+    return text;
 }
 
 static void name_from_argument(const struct event *event)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "record/ordering.h"
 #include "record/log/captured.h"
 #include "shim/host/guard.h"
 #include "shim/recorder/extra_files.h"
@@ -34,7 +35,7 @@ static void add_record(struct graphs_file *file, const struct record *record)
 {
     uint64_t index = file->header.ring.used;
     file->ring[index % CAPTURED_CAPACITY] = *record;
-    __atomic_store_n(&file->header.ring.used, index + 1, __ATOMIC_RELEASE);
+    publish_count(&file->header.ring.used, index + 1);
 }
 
 static void add_captured(struct graphs_file *file, const struct record *record, struct entries entries,

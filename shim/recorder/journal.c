@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "record/ordering.h"
 #include "shim/recorder/ring.h"
 
 #define RECENT_ENTRIES 16
@@ -70,7 +71,8 @@ void journal_add(struct process *process, const struct record *record, const cha
         entry->count++;
     } else {
         entry = &entries[journal_position(journal->used, journal->capacity)];
-        __atomic_store_n(&entry->count, 0, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&entry->count, 0, __ATOMIC_RELAXED);
+        order_stores();
         entry->record = *record;
         entry->seq = seq;
         entry->key = key;

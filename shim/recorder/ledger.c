@@ -3,6 +3,7 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "record/ordering.h"
 #include "shim/frameworks/python.h"
 #include "shim/recorder/mapping.h"
 #include "shim/recorder/ring.h"
@@ -78,7 +79,8 @@ static void add(struct process *process, uint64_t address, uint64_t size, enum m
     size_t index = fresh ? section->used : ledger->freed[ledger->reused_count++ % LEDGER_CAPACITY];
 
     struct ledger_entry *entry = &entries_of(process)[index];
-    __atomic_store_n(&entry->kind, MEMORY_NONE, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&entry->kind, MEMORY_NONE, __ATOMIC_RELAXED);
+    order_stores();
     *entry = (struct ledger_entry){.address = address,
                                    .size = size,
                                    .allocated_seq = process_calls_at_least(process),
@@ -86,7 +88,7 @@ static void add(struct process *process, uint64_t address, uint64_t size, enum m
                                    .device = this_thread.device,
                                    .python = python};
     __atomic_store_n(&entry->kind, kind, __ATOMIC_RELEASE);
-    section->used += fresh;
+    __atomic_store_n(&section->used, section->used + fresh, __ATOMIC_RELEASE);
 
     block = &ledger->blocks[index];
     *block = (struct block){.address = address,

@@ -2,6 +2,7 @@
 #ifndef SHIM_RECORDER_RING_H
 #define SHIM_RECORDER_RING_H
 
+#include "record/ordering.h"
 #include "record/log/log.h"
 #include "record/log/packed_shape.h"
 #include "shim/hooks/handler.h"
@@ -74,7 +75,7 @@ static inline void entry_commit(struct thread_header *header, uint64_t *area, ui
                                 enum entry_type type, uint64_t start, size_t words)
 {
     area[(start + words) % capacity] = entry_trailer(type, words, header->ring.used);
-    __atomic_store_n(&header->entries.used, start + words + 1, __ATOMIC_RELEASE);
+    publish_count(&header->entries.used, start + words + 1);
     __builtin_prefetch(&area[(start + words + ENTRY_WORDS_AHEAD) % capacity], 1);
 }
 
@@ -125,7 +126,7 @@ static inline struct record *ring_append(const struct event *event, uint32_t sha
     record->thread = this_thread.id;
     record->status = STATUS_NEVER_RETURNED;
     record->device = this_thread.device;
-    __atomic_store_n(&file->header.ring.used, index + 1, __ATOMIC_RELEASE);
+    publish_count(&file->header.ring.used, index + 1);
     /* The coming records have long left the caches, and a store that misses holds up the job's next atomic
      * operation. */
     __builtin_prefetch(&file->ring[(index + 2) % RING_CAPACITY], 1);

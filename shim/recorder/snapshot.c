@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "record/ordering.h"
 #include "record/clock.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
@@ -113,6 +114,7 @@ static void write_ring(struct output *output, const struct thread_header *live, 
     copy_section(output, &header.counts, sizeof(uint64_t));
 
     /* The thread has written on meanwhile. */
+    order_loads();
     load_words(&later, live, sizeof later);
     header.oldest = larger(header.oldest, oldest_intact(later.ring.used, later.ring.capacity));
     header.oldest_entry = larger(header.oldest_entry, oldest_intact_entry(&later));
@@ -316,6 +318,8 @@ static bool write_process(struct process *process, const char *folder, struct co
     output.source = process->file;
     copy_section(&output, &header->libraries, sizeof(struct library_entry));
     copy_section(&output, &header->shapes, sizeof(struct shape_entry));
+    /* A shape that was finished in that copy must have its text in this one. */
+    order_loads();
     copy_section(&output, &header->lines, 1);
     header->file_size = output.size;
     write_header(&output, header, sizeof *header);
@@ -330,6 +334,7 @@ bool snapshot_write(struct process *process, const char *folder, enum snapshot_e
     if (extent != SNAPSHOT_TABLES) {
         contents.threads = write_threads(process, folder, extent);
         contents.shapes = true;
+        order_loads();
     }
     contents.extra_files = write_extra_files(process, folder, extent != SNAPSHOT_TABLES);
     return write_process(process, folder, contents);
