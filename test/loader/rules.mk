@@ -73,7 +73,8 @@ LOADER_FILES += $(LOADER)/starts-library-linked $(LOADER)/starts-library-looked-
 $(LOADER)/starts-library-%: test/loader/starts_library.c test/loader/mocks/common.c $(LOADER_HEADERS)
 	@mkdir -p $(@D)
 	$(LOADER_CC) $(filter %.c,$^) $(ROUTE) -ldl
-$(LOADER)/starts-library-linked: $(addprefix $(MOCKS)/,libcusolver.so.12 libcusparse.so.12 libcufft.so.12 libnccl.so.2)
+$(LOADER)/starts-library-linked: $(addprefix $(MOCKS)/,libcusolver.so.12 libcusparse.so.12 libcufft.so.12 libnccl.so.2 \
+	libcudart.so.12)
 $(LOADER)/starts-library-linked: ROUTE = -DLINKED $(filter $(MOCKS)/%,$^) -Wl,-rpath-link=$(MOCKS)
 
 # NVIDIA's cuSOLVER, cuSPARSE, cuFFT and NCCL are too large for `make test` to download, so it uses them only where they are.

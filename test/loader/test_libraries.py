@@ -14,8 +14,8 @@ CALLS = {
     "cufft": ("cufftPlan1d", "libcufft.so.12"),
     "nccl": ("ncclCommInitAll", "libnccl.so.2"),
 }
-# With derived rows. The last passes arguments on the stack and in a floating-point register.
-STATUS_ONLY = {"cusparse": "cusparseCreate", "cufft": "cufftPlan1d", "compress": "cusparseDnnz_compress"}
+# With derived rows. The last three pass arguments on the stack, in floating-point registers and as structs.
+STATUS_ONLY = {"cusparse": "cusparseCreate", "cufft": "cufftPlan1d", "compress": "cusparseDnnz_compress", "complex": "cusolverSpCcsreigvsi", "struct": "cudaMallocMipmappedArray"}
 
 each_library = pytest.mark.parametrize("library", CALLS)
 

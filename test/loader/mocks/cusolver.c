@@ -8,3 +8,11 @@ int cusolverDnCreate(void **handle)
     cublasSgemm_v2(*handle, 0, 0, 5, 3, 2, &one, NULL, 5, NULL, 2, &one, NULL, 5);
     return planned_status();
 }
+
+int cusolverSpCcsreigvsi(long handle, int m, int count, long descriptor, long values, long rows, long columns,
+                         struct complex_float shift, long start, int steps, float tolerance, long value, long vector)
+{
+    say("eigenvalue %ld %d %d %ld %ld %ld %ld %g %g %ld %d %g %ld %ld", handle, m, count, descriptor, values, rows,
+        columns, shift.real, shift.imaginary, start, steps, tolerance, value, vector);
+    return planned_status();
+}

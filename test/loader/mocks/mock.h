@@ -14,6 +14,14 @@ void *load_function(const char *library, const char *name);
 /* The number in MOCK_STATUS, or 0. */
 int planned_status(void);
 
+struct complex_float {
+    float real, imaginary;
+};
+
+struct extent {
+    size_t width, height, depth;
+};
+
 #pragma GCC visibility push(default)
 
 /* A name that no shim hooks, and that every mock and plug-in has. It returns the file's name. */
@@ -48,12 +56,15 @@ int cuGetProcAddress(const char *name, void **function, int version, uint64_t fl
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *result);
 
 int cudaMemcpy(void *destination, const void *source, size_t bytes, int kind);
+int cudaMallocMipmappedArray(long array, long format, struct extent extent, unsigned levels, unsigned flags);
 int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags, int *result);
 int cudaGetDriverEntryPoint_ptsz(const char *name, void **function, unsigned long long flags, int *result);
 int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
                                      unsigned long long flags, int *result);
 
 int cusolverDnCreate(void **handle);
+int cusolverSpCcsreigvsi(long handle, int m, int count, long descriptor, long values, long rows, long columns,
+                         struct complex_float shift, long start, int steps, float tolerance, long value, long vector);
 int cusparseCreate(void **handle);
 int cusparseDnnz_compress(void *handle, int m, void *descriptor, const double *values, const int *rows,
                           int *per_row, int *total, double tolerance);
