@@ -2,6 +2,7 @@
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define CUTRIAGE_VERSION "\(.*\)"/\1/p' cli/cli.h)
 DIST := $(BUILD)/dist
+STRIP ?= strip
 NOTICES := $(BUILD)/third-party-notices
 
 # MODE:SOURCE:PLACE. bin and lib cannot be chosen apart, since the command and the library find each other
@@ -25,7 +26,7 @@ INSTALL_SOURCES := $(foreach row,$(INSTALLED),$(call field,2,$(row)))
 # Not every shell expands the tilde in PREFIX=~/.local.
 DESTINATION = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(subst ~,$(HOME),$(PREFIX)),$(PREFIX))
 
-.PHONY: install uninstall package-tree wheel portable-packages dist
+.PHONY: install uninstall package-tree wheel portable-packages dist dist-aarch64
 
 $(NOTICES): scripts/package/notices scripts/install-packages | $(BUILD)/libraries-found
 	scripts/package/notices $(LIBRARY_ROOT) >$@.new && mv $@.new $@
@@ -38,13 +39,13 @@ uninstall:
 	@rmdir "$(DESTINATION)/share/doc/cutriage" 2>/dev/null || true
 
 # The library keeps its symbols, so that a job's backtrace shows where it is.
-PACKAGE := cutriage-$(VERSION)-linux-x86_64
+PACKAGE := cutriage-$(VERSION)-linux-$(CPU)
 PACKAGE_TREE := $(BUILD)/$(PACKAGE)
 package-tree: $(INSTALL_SOURCES)
 	$(RM) -r $(PACKAGE_TREE)
 	$(call install_under,$(PACKAGE_TREE))
-	strip $(PACKAGE_TREE)/bin/cutriage
-	strip --strip-debug $(PACKAGE_TREE)/lib/libcutriage.so
+	$(STRIP) $(PACKAGE_TREE)/bin/cutriage
+	$(STRIP) --strip-debug $(PACKAGE_TREE)/lib/libcutriage.so
 
 wheel: package-tree
 	@python3 -B scripts/package/wheel_backend.py $(PACKAGE_TREE) $(DIST)
@@ -52,14 +53,26 @@ wheel: package-tree
 # The sysroot's files must come before this machine's, which gcc also searches, and ours after them.
 SYSROOT ?= $(BUILD)/sysroot
 PORTABLE_CC = $(CC) --sysroot=$(abspath $(SYSROOT)) -B$(abspath $(SYSROOT))/usr/lib64 \
-	-L$(abspath $(SYSROOT))/usr/lib64 -idirafter /usr/include -idirafter /usr/include/$(MULTIARCH)
+	-L$(abspath $(SYSROOT))/usr/lib64 -isystem $(abspath $(SYSROOT))/usr/include \
+	-idirafter /usr/include -idirafter /usr/include/$(MULTIARCH)
 
 $(BUILD)/sysroot:
-	@scripts/package/fetch-sysroot $@
+	@scripts/package/fetch-sysroot $@ $(CPU)
 
 dist: | $(SYSROOT)
 	$(call prepare,$(if $(LIBRARY_ROOT),,build) dist,BUILD=$(BUILD)/portable DIST=$(DIST) CC='$(PORTABLE_CC)' \
 		LIBRARY_ROOT=$(LIBRARY_ROOT) portable-packages)
+
+# The same for aarch64, on a Debian machine of any processor.
+AARCH64 := $(BUILD)/aarch64
+AARCH64_CC := aarch64-linux-gnu-gcc
+FOR_AARCH64 := BUILD=$(AARCH64) CC=$(AARCH64_CC) LIBRARY_ROOT=$(AARCH64)/libraries
+
+$(AARCH64)/libraries:
+	@scripts/package/fetch-arm64 $@ $$(scripts/install-packages --linked)
+
+dist-aarch64: | $(AARCH64)/libraries
+	$(call prepare,cross,$(FOR_AARCH64) DIST=$(DIST) STRIP=aarch64-linux-gnu-strip dist)
 
 # Nothing reaches DIST unless it passes the check.
 portable-packages: package-tree

@@ -32,7 +32,10 @@ Requires-Python: >=3.8
 Classifier: Environment :: GPU :: NVIDIA CUDA
 Classifier: Operating System :: POSIX :: Linux
 """
-GLIBC = {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "ld-linux-x86-64.so.2"}
+GLIBC = {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"}
+LOADERS = {"ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
+# By readelf's name for the machine.
+CPUS = {"Advanced Micro Devices X86-64": "x86_64", "AArch64": "aarch64"}
 OLDEST_GLIBC_MINOR = 17
 OTHER_WAY = """\
 Or install a ready-made wheel, which needs nothing: `make dist` on any Debian or Ubuntu machine makes one
@@ -43,15 +46,16 @@ def platform_tag(tree: Path) -> str:
     """What the binaries really need (PEP 600)."""
     binaries = [tree / "bin" / "cutriage", tree / "lib" / "libcutriage.so"]
     tables = subprocess.check_output(
-        ["readelf", "--wide", "--dynamic", "--version-info", *binaries],
+        ["readelf", "--wide", "--file-header", "--dynamic", "--version-info", *binaries],
         text=True,
         env={**os.environ, "LC_ALL": "C"},
     )
-    if not set(re.findall(r"\(NEEDED\).*\[(.*)\]", tables)) <= GLIBC or "GLIBC_ABI_" in tables:
-        return "linux_x86_64"
+    cpu = CPUS[re.findall(r"Machine: +(.*)", tables)[0]]
+    if not set(re.findall(r"\(NEEDED\).*\[(.*)\]", tables)) <= GLIBC | LOADERS or "GLIBC_ABI_" in tables:
+        return f"linux_{cpu}"
     minor = max(OLDEST_GLIBC_MINOR, *map(int, re.findall(r"Name: GLIBC_2\.(\d+)", tables)))
     # pip before 20.3 knows only the older name.
-    return f"manylinux_2_{minor}_x86_64" + (".manylinux2014_x86_64" if minor == OLDEST_GLIBC_MINOR else "")
+    return f"manylinux_2_{minor}_{cpu}" + (f".manylinux2014_{cpu}" if minor == OLDEST_GLIBC_MINOR else "")
 
 
 def add(wheel: zipfile.ZipFile, name: str, data: bytes, mode: int = 0o100644) -> str:
@@ -91,8 +95,8 @@ def make(build: str, *arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 def require_tools() -> None:
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        sys.exit("cutriage runs only on Linux on x86-64.")
+    if platform.system() != "Linux" or platform.machine() not in CPUS.values():
+        sys.exit("cutriage runs only on Linux on x86-64 and aarch64.")
     tools = [os.environ.get("CC", "cc").split()[0], "make", "strip", "readelf"]
     missing = [tool for tool in tools if not shutil.which(tool)]
     if missing:

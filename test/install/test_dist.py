@@ -1,6 +1,7 @@
 """What `make dist` left. `make test-dist` runs these, and says where glibc 2.17 is."""
 
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -14,7 +15,8 @@ from install.outside import CAUSE, JOB_ARGUMENTS, SIM_FLAGS
 
 pytestmark = [pytest.mark.slow, pytest.mark.dist]
 
-LOADER = "/lib64/ld-linux-x86-64.so.2"
+CPU = platform.machine()
+LOADER = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}[CPU]
 
 
 def newest(pattern):
@@ -22,8 +24,8 @@ def newest(pattern):
 
 
 def unpack(folder):
-    subprocess.check_call(["tar", "-xf", newest("*.tar.xz"), "-C", folder])
-    (tree,) = folder.glob("cutriage-*-linux-x86_64")
+    subprocess.check_call(["tar", "-xf", newest(f"*-{CPU}.tar.xz"), "-C", folder])
+    (tree,) = folder.glob(f"cutriage-*-linux-{CPU}")
     return tree
 
 
@@ -32,7 +34,7 @@ def test_the_archive_works_wherever_it_is_unpacked(outside):
 
 
 def test_the_wheel_works(outside):
-    wheel = shutil.copy(newest("*-manylinux_2_17_x86_64.manylinux2014_x86_64.whl"), outside.folder)
+    wheel = shutil.copy(newest(f"*-manylinux_2_17_{CPU}.manylinux2014_{CPU}.whl"), outside.folder)
     outside.as_user(*outside.make_environment(), "install", "--no-index", wheel)
     outside.require_diagnosis(outside.folder / "venv")
 
