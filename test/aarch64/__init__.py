@@ -1,0 +1,1 @@
+"""`make test-aarch64`: the aarch64 build, on an emulated machine."""
