@@ -8,8 +8,8 @@
 #include "record/text.h"
 
 static const struct command *const commands[] = {
-    &run_command,    &report_command, &log_command,    &shapes_command,  &replay_command,
-    &import_command, &bundle_command, &doctor_command, &explain_command, &helper_command, &front_end_command};
+    &run_command,    &report_command, &log_command,     &shapes_command, &replay_command,   &import_command,
+    &bundle_command, &doctor_command, &explain_command, &helper_command, &front_end_command};
 
 static void print_usage(FILE *out)
 {

@@ -4,7 +4,8 @@
 
 #include "record/text.h"
 
-#define RESTART_WITH(variable) "restart the notebook, and run `%env " variable "=1` before `%load_ext cutriage`"
+#define RESTART_WITH(variable) \
+    "restart the notebook, and run `%env " variable "=1` before `%load_ext cutriage`"
 
 /* A notebook is given these in place of the advice with the same id. A null text only removes it. */
 static const struct {
@@ -16,7 +17,7 @@ static const struct {
     {"run-coredump", NULL},
 };
 
-#define KEPT_TENSORS                                                                                     \
+#define KEPT_TENSORS                                                                                    \
     "a notebook keeps tensors alive in its variables, in Out[] and in the last traceback: `del` those " \
     "that you are done with, run `%reset -f out`, and then `1/0` to replace the traceback"
 

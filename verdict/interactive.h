@@ -1,5 +1,5 @@
-/* Verdicts for a process that outlives its failures: a notebook's kernel, or a test runner. There each cell or
- * test is a step, whose end stands in for the end of a job. */
+/* Verdicts for a process that outlives its failures: a notebook's kernel, or a test runner. There each cell
+ * or test is a step, whose end stands in for the end of a job. */
 #ifndef VERDICT_INTERACTIVE_H
 #define VERDICT_INTERACTIVE_H
 

@@ -35,7 +35,8 @@ static void find_preceding(const struct triage *triage)
     struct verdict *verdict = triage->verdict;
     for (size_t i = 0; i < triage->log->journal_count; i++) {
         const struct logged_call *error = &triage->log->journal[i];
-        if (error->record.tick >= triage->call->record.tick || is_attempt_for_request(triage->incident, error))
+        if (error->record.tick >= triage->call->record.tick ||
+            is_attempt_for_request(triage->incident, error))
             continue;
         if (error->is_probe) {
             verdict->had_failed_probes = true;

@@ -1,5 +1,5 @@
-/* Jobs ask whether there is a GPU, and try algorithms to see which work. If such a call fails and is the job's
- * last, the log cannot tell whether the job ended because of it, so it is told and not blamed. */
+/* Jobs ask whether there is a GPU, and try algorithms to see which work. If such a call fails and is the
+ * job's last, the log cannot tell whether the job ended because of it, so it is told and not blamed. */
 #ifndef VERDICT_PROBE_H
 #define VERDICT_PROBE_H
 

@@ -52,7 +52,7 @@ struct verdict {
     char next_command[NOTE_SIZE]; /* to put before the job's own; may be empty */
     /* These point into the incident. */
     struct progress progress;
-    struct holdings memory; /* only for a shortage */
+    struct holdings memory;                           /* only for a shortage */
     const struct logged_call *suspects[SUSPECTS_MAX]; /* one of each shape, most suspect first */
     size_t suspect_count;
     struct lineup lineup;

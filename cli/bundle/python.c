@@ -51,7 +51,8 @@ static void add_file(struct aliases *aliases, struct text *text, const char *pat
 }
 
 /* Returns the name's position in `area`, or NO_ROOM. */
-static uint32_t append_masked(struct aliases *aliases, struct text *area, enum name_kind kind, const char *name)
+static uint32_t append_masked(struct aliases *aliases, struct text *area, enum name_kind kind,
+                              const char *name)
 {
     char buffer[MASKED_NAME_SIZE];
     struct text masked = TEXT_OVER(buffer);
@@ -166,7 +167,8 @@ void python_mask_tables(struct aliases *aliases, struct tables *tables)
 {
     struct tables masked = {.header = tables->header};
     if (has_known_sizes(tables)) {
-        struct masking masking = {aliases, tables, .names = text_over(must(malloc(NAME_IS_OWN)), NAME_IS_OWN)};
+        struct masking masking = {aliases, tables,
+                                  .names = text_over(must(malloc(NAME_IS_OWN)), NAME_IS_OWN)};
         masked.items[PYTHON_KEPT_STACKS] = mask_stacks(&masking, PYTHON_KEPT_STACKS);
         masked.items[PYTHON_RECENT_STACKS] = mask_stacks(&masking, PYTHON_RECENT_STACKS);
         masked.items[PYTHON_NAMES] = masking.names.data;

@@ -181,10 +181,11 @@ static void stage_process(struct staging *staging, struct sources *sources, stru
     char buffer[ERROR_SIZE], *to = free_name(staging, aliases, log), *memory = log_elsewhere(source->folder);
     struct text error = TEXT_OVER(buffer);
     const struct copying copying = {aliases, memory ? memory : source->folder, to, &error};
-    bool good = make_folder(to, &error) &&
-                (source->is_incident ? copy_incident(staging, &copying) &&
-                                           describe(staging, incident_open_alone(to, &error), &error)
-                                     : copy_log(&copying, log, source) && copy_ending(&copying) && copy_dump_facts(&copying, log));
+    bool good =
+        make_folder(to, &error) &&
+        (source->is_incident
+             ? copy_incident(staging, &copying) && describe(staging, incident_open_alone(to, &error), &error)
+             : copy_log(&copying, log, source) && copy_ending(&copying) && copy_dump_facts(&copying, log));
     if (!good)
         note_trouble(sources, &error);
     else if (!source->is_incident)

@@ -111,7 +111,8 @@ static void print_verdicts(const struct step *step, const struct log *log, char 
     /* The latest are the likeliest to be why the step failed. */
     size_t skipped = due_count > SHOWN_MAX ? due_count - SHOWN_MAX : 0;
     if (skipped)
-        screen_headline(stdout, "`cutriage report` shows %zu earlier failure%s", skipped, plural(skipped, "s"));
+        screen_headline(stdout, "`cutriage report` shows %zu earlier failure%s", skipped,
+                        plural(skipped, "s"));
     struct shown shown = {0};
     for (size_t i = skipped; i < due_count; i++)
         show(step, log, &due[i], &shown);

@@ -6,9 +6,13 @@
 static int report(int count, char **arguments)
 {
     static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'},  {"job", required_argument, NULL, 'J'},
-        {"json", no_argument, NULL, 'j'}, {"markdown", no_argument, NULL, 'm'},
-        {"check", no_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'}, {0},
+        {"all", no_argument, NULL, 'a'},
+        {"job", required_argument, NULL, 'J'},
+        {"json", no_argument, NULL, 'j'},
+        {"markdown", no_argument, NULL, 'm'},
+        {"check", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     struct findings findings = {0};
     bool as_markdown = false, checks = false;

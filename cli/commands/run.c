@@ -97,7 +97,8 @@ static bool take_option(int option, struct ended_job *job, struct choices *choic
         return take_hang_after(&choices->watch);
     case 'I':
         choices->watch.on_incident = optarg;
-        return (*optarg && *optarg != '-') || !complain("--on-incident needs a command, such as './notify.sh'");
+        return (*optarg && *optarg != '-') ||
+               !complain("--on-incident needs a command, such as './notify.sh'");
     default:
         return apply_setting((size_t)(option - FIRST_SETTING));
     }

@@ -17,7 +17,8 @@ static void add_index(struct text *text, const char *what, const struct facts *f
 
 void screen_core_dump(FILE *out, const struct facts *facts)
 {
-    const char *function = fact_text(facts, FACT_DUMP_FUNCTION), *file = fact_text(facts, FACT_DUMP_SOURCE_FILE);
+    const char *function = fact_text(facts, FACT_DUMP_FUNCTION),
+               *file = fact_text(facts, FACT_DUMP_SOURCE_FILE);
     const char *name = fact_text(facts, FACT_DUMP_KERNEL) ?: function;
     if (!name)
         return;
@@ -57,7 +58,8 @@ static json_t *json_dims(const struct facts *facts, enum fact fact)
 
 static json_t *json_source_path(const struct facts *facts)
 {
-    const char *folder = fact_text(facts, FACT_DUMP_SOURCE_FOLDER), *file = fact_text(facts, FACT_DUMP_SOURCE_FILE);
+    const char *folder = fact_text(facts, FACT_DUMP_SOURCE_FOLDER),
+               *file = fact_text(facts, FACT_DUMP_SOURCE_FILE);
     if (!folder || !file)
         return json_text_fact(facts, FACT_DUMP_SOURCE_FILE);
     char *path = path_join(folder, file);

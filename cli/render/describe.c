@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "record/log/collectives.h"
 #include "cli/render/short_name.h"
+#include "record/log/collectives.h"
 
 static void add_list(struct text *text, const char *label, const int64_t *values, int count)
 {

@@ -37,9 +37,11 @@ void screen_holders(FILE *out, const struct holdings *holdings, size_t most)
     if (most == 1 || rest <= least)
         return;
     if (holdings->without_line > rest / 2)
-        screen_row(out, &label, "%s more is held, for most of which no line is known", size_text(rest).string);
+        screen_row(out, &label, "%s more is held, for most of which no line is known",
+                   size_text(rest).string);
     else
-        screen_row(out, &label, "%s is held by other lines (report --json lists them)", size_text(rest).string);
+        screen_row(out, &label, "%s is held by other lines (report --json lists them)",
+                   size_text(rest).string);
 }
 
 static json_t *json_holder(const struct holder *holder)

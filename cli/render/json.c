@@ -3,16 +3,16 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
-#include "cli/render/core_dump.h"
 #include "cli/render/checks.h"
-#include "cli/render/python.h"
 #include "cli/render/collective.h"
+#include "cli/render/core_dump.h"
+#include "cli/render/holders.h"
+#include "cli/render/python.h"
 #include "cli/render/safe.h"
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "record/clock.h"
 #include "record/log/launch_sizes.h"
-#include "cli/render/holders.h"
 
 json_t *json_text(const char *text)
 {

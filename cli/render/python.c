@@ -51,7 +51,8 @@ json_t *json_frameworks(const struct incident *incident)
     const char *name;
     for (int i = 0; (name = fact_text_at(&incident->facts, FACT_FRAMEWORK, i)); i++) {
         const char *version = fact_text_at(&incident->facts, FACT_FRAMEWORK_VERSION, i);
-        json_array_append_new(array, json_pack("{s:o, s:o}", "name", json_text(name), "version", json_text(version)));
+        json_array_append_new(
+            array, json_pack("{s:o, s:o}", "name", json_text(name), "version", json_text(version)));
     }
     return array;
 }

@@ -36,7 +36,8 @@ void ranks_put_verdict(FILE *out, const struct group *group)
     screen_headline(out, "%s [%s: %s, %s]", verdict->headline, cause_class(verdict->cause),
                     cause_name(verdict->cause), confidence_name(verdict->confidence));
     if (group->launch_count > 1)
-        screen_line(out, "launch", "%zu of the %zu that have this job id", group->launch, group->launch_count);
+        screen_line(out, "launch", "%zu of the %zu that have this job id", group->launch,
+                    group->launch_count);
     if (verdict->first)
         put_first_rank(out, verdict);
     screen_notes(out, "because", &verdict->evidence);

@@ -186,7 +186,8 @@ static void put_quiet_jobs(FILE *out, const struct findings *findings, size_t fi
 {
     const char *label = "also";
     size_t count = 0;
-    for (const struct seen_job *job = findings->jobs + first; job < findings->jobs + findings->job_count; job++) {
+    for (const struct seen_job *job = findings->jobs + first; job < findings->jobs + findings->job_count;
+         job++) {
         if (has_headline(job) || ++count > QUIET_JOBS_SHOWN)
             continue;
         char buffer[LINE_SIZE];
@@ -213,8 +214,8 @@ static void tell_summary(struct teller *teller, size_t jobs_with_incidents)
     end(teller, PASSAGE_SUMMARY, (enum cause){0});
 }
 
-static void tell_overview(struct teller *teller, const struct seen_job *job, const struct finding_entry *entries,
-                          size_t count)
+static void tell_overview(struct teller *teller, const struct seen_job *job,
+                          const struct finding_entry *entries, size_t count)
 {
     put_job(begin(teller), teller->findings, job, entries, count);
     end(teller, PASSAGE_JOB, (enum cause){0});

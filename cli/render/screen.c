@@ -9,6 +9,7 @@
 #include "cli/render/circumstances.h"
 #include "cli/render/core_dump.h"
 #include "cli/render/describe.h"
+#include "cli/render/holders.h"
 #include "cli/render/reference_row.h"
 #include "cli/render/safe.h"
 #include "cli/render/source_row.h"
@@ -16,7 +17,6 @@
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "probes/replay/plan.h"
-#include "cli/render/holders.h"
 #include "verdict/analysis/source.h"
 
 #define ERRORS_SHOWN 3

@@ -63,11 +63,14 @@ static const char *file_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Start-up code, nvcc's launch stubs and a framework's dispatcher and allocator are in every stack, and tell nothing. */
+/* Start-up code, nvcc's launch stubs and a framework's dispatcher and allocator are in every stack, and tell
+ * nothing. */
 static bool is_plumbing(const char *module, const char *function)
 {
-    static const char *const parts[] = {"__device_stub_", "__cudaLaunchKernel", "wrap_kernel_functor",
-                                        "10redispatch",   "_Function_handler",  "_PyEval_EvalFrame", "CUDACachingAllocator", "empty_generic", "empty_cuda", "empty_strided", "libcudart_static_"};
+    static const char *const parts[] = {"__device_stub_",       "__cudaLaunchKernel", "wrap_kernel_functor",
+                                        "10redispatch",         "_Function_handler",  "_PyEval_EvalFrame",
+                                        "CUDACachingAllocator", "empty_generic",      "empty_cuda",
+                                        "empty_strided",        "libcudart_static_"};
     if (text_starts_with(module, "libc.so") || text_starts_with(module, "libpthread"))
         return true;
     for (size_t i = 0; function && i < COUNT_OF(parts); i++)

@@ -44,7 +44,8 @@ static void group_into_jobs(struct findings *findings)
 
     for (size_t i = 0; i < count; i++) {
         if (!i || strcmp(sorted[i]->job, sorted[i - 1]->job) != 0)
-            *APPEND(findings->jobs, findings->job_count) = (struct seen_job){.name = sorted[i]->job, .processes = sorted + i};
+            *APPEND(findings->jobs, findings->job_count) =
+                (struct seen_job){.name = sorted[i]->job, .processes = sorted + i};
         findings->jobs[findings->job_count - 1].process_count++;
         job_of[sorted[i] - findings->processes] = findings->job_count - 1;
     }

@@ -25,7 +25,8 @@ static void put_literally(FILE *out, const char *text, size_t length)
 }
 
 /* From the driver's pattern, in which %t is a time that is not known. */
-static char *glob_for(const char *folder, const char *pattern, const char *suffix, const struct process_identity *identity)
+static char *glob_for(const char *folder, const char *pattern, const char *suffix,
+                      const struct process_identity *identity)
 {
     char *result;
     size_t size;
@@ -53,7 +54,8 @@ static bool is_of_its_time(const struct log *process, const struct stat *status)
 {
     int64_t start = process->header.identity.start_nanoseconds / SECOND;
     int64_t last_seen = log_time_of(process, process->latest.tick) / SECOND;
-    return status->st_mtime >= start - CLOCK_SLACK_SECONDS && status->st_mtime <= last_seen + LONGEST_WAIT_SECONDS;
+    return status->st_mtime >= start - CLOCK_SLACK_SECONDS &&
+           status->st_mtime <= last_seen + LONGEST_WAIT_SECONDS;
 }
 
 /* The first in the order of names, and so of times. */
@@ -137,7 +139,8 @@ char *core_dump_facts(const struct log *process)
         read_dump(process, &text, &facts);
     /* A user can also ask for a dump of a job that is healthy. */
     int64_t exception = fact_value(&facts, FACT_DUMP_EXCEPTION);
-    bool may_be_fault = exception == FACT_UNKNOWN && fact_text(&facts, FACT_DUMP_ERROR) && !process->header.exited;
+    bool may_be_fault =
+        exception == FACT_UNKNOWN && fact_text(&facts, FACT_DUMP_ERROR) && !process->header.exited;
     facts_free(&facts);
     if (exception > 0 || may_be_fault)
         return text;

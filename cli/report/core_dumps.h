@@ -1,5 +1,6 @@
 /* Joins a process to the core dump that the driver wrote for it. What the dump says is stored beside the log
- * when it is first read, so the verdict stays when the dump is deleted, or the log goes to another machine. */
+ * when it is first read, so the verdict stays when the dump is deleted, or the log goes to another machine.
+ */
 #ifndef CLI_REPORT_CORE_DUMPS_H
 #define CLI_REPORT_CORE_DUMPS_H
 
@@ -11,8 +12,9 @@
 /* The facts as text, to be freed. Null unless the process has ended and left a dump of a fault. */
 char *core_dump_facts(const struct log *process);
 
-/* For a process that the driver aborted, so that no call failed: its call is the one that was under way, or else
- * the last. Null, with no error, for null facts, or if a failed call has an incident for this fault already. */
+/* For a process that the driver aborted, so that no call failed: its call is the one that was under way, or
+ * else the last. Null, with no error, for null facts, or if a failed call has an incident for this fault
+ * already. */
 struct incident *core_dump_incident(const struct log *process, const char *facts, struct text *error);
 
 /* Where a call did fail, as under skip_abort. Either may be null. */

@@ -164,7 +164,8 @@ void rescue_withdraw(const char *folder)
     if (file < 0)
         return;
     struct process_header header;
-    if (pread(file, &header, sizeof header, 0) == sizeof header && header.identity.flags & PROCESS_COPIED_LIVE) {
+    if (pread(file, &header, sizeof header, 0) == sizeof header &&
+        header.identity.flags & PROCESS_COPIED_LIVE) {
         header.identity.flags &= ~(uint32_t)PROCESS_COPIED_LIVE;
         header.is_copy = true;
         write_header(file, &header);

@@ -163,5 +163,6 @@ void alerts_give_up(struct alerts *alerts)
         kill_command(alerts);
     size_t left = alerts->count - alerts->started;
     if (left)
-        SAY(alerts, "there was no time to run the --on-incident command %zu more time%s", left, plural(left, "s"));
+        SAY(alerts, "there was no time to run the --on-incident command %zu more time%s", left,
+            plural(left, "s"));
 }

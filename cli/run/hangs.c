@@ -33,8 +33,7 @@ void hangs_observe(struct hangs *hangs, struct watched *process, const struct lo
         return;
     }
     process->still_for += elapsed;
-    process->may_be_waiting =
-        log->has_unreturned_call || header->has_marks || header->has_collectives;
+    process->may_be_waiting = log->has_unreturned_call || header->has_marks || header->has_collectives;
     /* A rank that is idle may be the one that other hosts wait for. */
     bool is_here = log->live && !(header->identity.flags & PROCESS_COPIED_LIVE);
     bool matters = is_here && (process->may_be_waiting || header->identity.rank >= 0);
@@ -46,7 +45,8 @@ void hangs_observe(struct hangs *hangs, struct watched *process, const struct lo
 
 static void publish_logs(struct hangs *hangs)
 {
-    FOR_EACH_WATCHED(process, hangs->list) {
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
         if (process->is_own && !process->is_finished && rescue_publish(process->folder))
             process->is_published = true;
     }
@@ -55,11 +55,13 @@ static void publish_logs(struct hangs *hangs)
 /* Once nothing here stands still, the copies would show a hang that is over. */
 static void withdraw_logs(struct hangs *hangs)
 {
-    FOR_EACH_WATCHED(process, hangs->list) {
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
         if (process->is_stalled)
             return;
     }
-    FOR_EACH_WATCHED(process, hangs->list) {
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
         if (process->is_published)
             rescue_withdraw(process->folder);
         process->is_published = false;
@@ -113,7 +115,8 @@ static void put_hang(FILE *out, const struct hang *hang)
 
 static void begin_hang(struct hangs *hangs, const struct hang *hang)
 {
-    FOR_EACH_WATCHED(process, hangs->list) {
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
         for (size_t i = 0; process->is_stalled && i < hang->count; i++)
             process->is_in_hang |= process->pid == hang->waiting[i]->pid;
     }
@@ -148,7 +151,8 @@ static bool judge_stalls(struct hangs *hangs)
             tell_recovery(hangs);
         begin_hang(hangs, &hang);
     } else {
-        /* All may be writing a checkpoint. Reading every rank's log is dear, so that is done ever less often. */
+        /* All may be writing a checkpoint. Reading every rank's log is dear, so that is done ever less often.
+         */
         hangs->next_verdict = clock_now() + hangs->verdict_interval;
         hangs->verdict_interval *= 2;
     }
@@ -162,7 +166,8 @@ static bool judge_stalls(struct hangs *hangs)
 static bool follow_up(struct hangs *hangs)
 {
     bool goes_on = false;
-    FOR_EACH_WATCHED(process, hangs->list) {
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
         goes_on |= process->is_in_hang;
     }
     if (hangs->began && !goes_on && !hangs->ended)
@@ -174,7 +179,8 @@ static bool follow_up(struct hangs *hangs)
 
 static bool may_any_be_waiting(const struct hangs *hangs)
 {
-    FOR_EACH_WATCHED(process, hangs->list) {
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
         if (process->is_stalled && process->may_be_waiting)
             return true;
     }

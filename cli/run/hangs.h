@@ -9,7 +9,7 @@ struct hangs {
     const struct ended_job *job;
     struct watch_list *list;
     bool has_new_stall;
-    bool has_casualty; /* a process has failed since the last hang began */
+    bool has_casualty;                      /* a process has failed since the last hang began */
     int64_t next_verdict, verdict_interval; /* 0 while no process may be waiting */
     int64_t peers_due;                      /* by when the other hosts should have published their logs */
     int64_t began, ended;                   /* of the hang that was reported last; 0 once that is over */

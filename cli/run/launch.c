@@ -32,7 +32,8 @@ static _Noreturn void become_job(char **command, const struct inherited *inherit
 }
 
 /* Returns why the job could not be started, or 0. */
-static int start_and_relay(char **command, const struct inherited *inherited, int *wait_status, struct stop_request *stop)
+static int start_and_relay(char **command, const struct inherited *inherited, int *wait_status,
+                           struct stop_request *stop)
 {
     int error_pipe[2], error = 0;
     if (pipe2(error_pipe, O_CLOEXEC) != 0)

@@ -39,7 +39,8 @@ static void add_folder_once(struct folders *folders, const char *folder)
     if (stat(folder, &added) != 0)
         return;
     for (size_t i = 0; i < folders->count; i++)
-        if (stat(folders->items[i], &other) == 0 && other.st_dev == added.st_dev && other.st_ino == added.st_ino)
+        if (stat(folders->items[i], &other) == 0 && other.st_dev == added.st_dev &&
+            other.st_ino == added.st_ino)
             return;
     *APPEND(folders->items, folders->count) = must(strdup(folder));
 }
@@ -194,7 +195,8 @@ void own_logs_note_ending(const struct ended_job *job)
         /* Our clock says nothing of another host's. */
         char host[sizeof process->identity.host] = "";
         gethostname(host, sizeof host - 1);
-        if ((process->failed || stop.signal) && !process->is_live && strcmp(process->identity.host, host) == 0)
+        if ((process->failed || stop.signal) && !process->is_live &&
+            strcmp(process->identity.host, host) == 0)
             ending_note_job_end(process->folder, stop);
         if (process->died) {
             deaths++;

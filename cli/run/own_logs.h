@@ -26,7 +26,8 @@ struct sources own_logs_find(const struct ended_job *job, size_t *last);
 /* These complain of nothing. The peers are the processes that may be other ranks of the same job. */
 struct sources own_logs_list(const struct ended_job *job, bool with_peers);
 
-/* Stores beside the logs when the job ended, and the signal that killed it, where it is clear whose that was. */
+/* Stores beside the logs when the job ended, and the signal that killed it, where it is clear whose that was.
+ */
 void own_logs_note_ending(const struct ended_job *job);
 
 #endif

@@ -5,7 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The SIGTERM, SIGINT or SIGHUP that came shortly before the job's end. A launcher may turn it into any status. */
+/* The SIGTERM, SIGINT or SIGHUP that came shortly before the job's end. A launcher may turn it into any
+ * status. */
 struct stop_request {
     int signal;   /* 0 for none */
     int64_t time; /* nanoseconds since 1970 */

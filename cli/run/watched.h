@@ -22,11 +22,11 @@ struct watched {
     struct noticed_incident *incidents;
     size_t incident_count;
 
-    uint64_t position;  /* changes whenever it gets further */
-    int64_t still_for;  /* how long that has not changed */
+    uint64_t position;   /* changes whenever it gets further */
+    int64_t still_for;   /* how long that has not changed */
     bool may_be_waiting; /* for all that its summary shows */
-    bool is_stalled;    /* for as long as --hang-after allows */
-    bool is_in_hang;    /* the hang that was reported last */
+    bool is_stalled;     /* for as long as --hang-after allows */
+    bool is_in_hang;     /* the hang that was reported last */
     bool is_published;
 
     UT_hash_handle hh;

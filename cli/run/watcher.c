@@ -44,7 +44,8 @@ static void look(struct watch *watch, int64_t elapsed, bool job_has_ended)
 {
     runs_refresh(&watch->job->runs);
     watch_list_update(&watch->list, watch->job);
-    FOR_EACH_WATCHED(process, &watch->list) {
+    FOR_EACH_WATCHED(process, &watch->list)
+    {
         struct log log;
         if (!watched_open(process, watch->job, job_has_ended, &log))
             continue;

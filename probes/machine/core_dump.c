@@ -60,7 +60,8 @@ static bool next_table(const struct dump *dump, uint32_t type, struct table *tab
     return false;
 }
 
-static bool read_row(const struct dump *dump, const struct table *table, uint64_t index, void *row, size_t size)
+static bool read_row(const struct dump *dump, const struct table *table, uint64_t index, void *row,
+                     size_t size)
 {
     uint64_t step = table->header.sh_entsize;
     memset(row, 0, size);
@@ -68,7 +69,8 @@ static bool read_row(const struct dump *dump, const struct table *table, uint64_
         return false;
     if (size > step)
         size = step;
-    return pread(dump->descriptor, row, size, (off_t)(table->header.sh_offset + index * step)) == (ssize_t)size;
+    return pread(dump->descriptor, row, size, (off_t)(table->header.sh_offset + index * step)) ==
+           (ssize_t)size;
 }
 
 /* Moves up to the table's parent, and reads the row there that it belongs to. */
@@ -95,8 +97,10 @@ static void add_callers(const struct dump *dump, size_t threads, uint32_t row, s
     }
 }
 
-/* A thread has run on a little by the time that it is stopped, so its warp's record of the error comes first. */
-static void follow_thread(const struct dump *dump, const struct table *threads, uint32_t row, struct fault *fault)
+/* A thread has run on a little by the time that it is stopped, so its warp's record of the error comes first.
+ */
+static void follow_thread(const struct dump *dump, const struct table *threads, uint32_t row,
+                          struct fault *fault)
 {
     struct table table = *threads;
     struct dump_warp warp;
@@ -155,7 +159,8 @@ static bool place_in_any_cubin(const struct dump *dump, uint64_t address, struct
     for (struct table cubin = {0}; !found && next_table(dump, DUMP_RELOCATED_CUBIN, &cubin);) {
         size_t size = cubin.header.sh_size;
         char *image = is_in_file(dump, &cubin.header) && size <= CUBIN_LIMIT ? malloc(size) : NULL;
-        found = image && pread(dump->descriptor, image, size, (off_t)cubin.header.sh_offset) == (ssize_t)size &&
+        found = image &&
+                pread(dump->descriptor, image, size, (off_t)cubin.header.sh_offset) == (ssize_t)size &&
                 cubin_place(image, size, address, place);
         free(image);
     }
@@ -282,8 +287,8 @@ static bool is_gzipped(int descriptor)
     return pread(descriptor, magic, sizeof magic, 0) == sizeof magic && magic[0] == 0x1f && magic[1] == 0x8b;
 }
 
-/* Takes over the descriptor, and returns that of a temporary file, or -1. Of a stream that is cut short, it has
- * as much as there is. */
+/* Takes over the descriptor, and returns that of a temporary file, or -1. Of a stream that is cut short, it
+ * has as much as there is. */
 static int expand(int descriptor)
 {
     gzFile in = gzdopen(descriptor, "rb");

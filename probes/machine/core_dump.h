@@ -8,8 +8,8 @@
 /* Room for the facts, with a kernel's name as long as any that is logged. */
 #define CORE_DUMP_FACTS_SIZE (128 << 10)
 
-/* The file may be gzipped, cut short or damaged. What can be read is added, and FACT_DUMP_ERROR if that is not
- * even the exception. */
+/* The file may be gzipped, cut short or damaged. What can be read is added, and FACT_DUMP_ERROR if that is
+ * not even the exception. */
 void core_dump_probe(struct text *facts, const char *path);
 
 #endif

@@ -130,7 +130,8 @@ static void find_line(Elf *elf, uint64_t address, struct code_place *place)
     Dwarf_CU *unit = NULL;
     Dwarf_Lines *rows;
     size_t count;
-    for (Dwarf_Off at = 0; dwarf && !place->file && dwarf_next_lines(dwarf, at, &at, &unit, NULL, NULL, &rows, &count) == 0;) {
+    for (Dwarf_Off at = 0;
+         dwarf && !place->file && dwarf_next_lines(dwarf, at, &at, &unit, NULL, NULL, &rows, &count) == 0;) {
         Dwarf_Line *row = find_row(rows, count, address);
         if (row && dwarf_lineno(row, &place->line) == 0 && place->line > 0)
             replace(&place->file, dwarf_linesrc(row, NULL, NULL));

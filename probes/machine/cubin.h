@@ -1,5 +1,5 @@
-/* Places an address in the GPU code of one module, as a core dump holds it: with the addresses at which it was
- * loaded. */
+/* Places an address in the GPU code of one module, as a core dump holds it: with the addresses at which it
+ * was loaded. */
 #ifndef PROBES_MACHINE_CUBIN_H
 #define PROBES_MACHINE_CUBIN_H
 

@@ -15,7 +15,7 @@ struct xid_line {
     int pid;      /* 0 if it names none */
     bool names_slice;
     bool has_page, was_written;
-    int64_t page; /* of the address that an Xid 31 is about */
+    int64_t page;         /* of the address that an Xid 31 is about */
     int64_t microseconds; /* since the machine started */
 };
 

@@ -45,7 +45,9 @@ def _refusal(obstacle: str) -> str:
 
 def _pass_on_to_workers() -> None:
     # Any libcutriage in there was not loaded, so its path is wrong.
-    others = [path for path in re.split("[: ]", os.environ.get("LD_PRELOAD", "")) if "libcutriage" not in path]
+    others = [
+        path for path in re.split("[: ]", os.environ.get("LD_PRELOAD", "")) if "libcutriage" not in path
+    ]
     try:
         settings = _command.output(_command.FRONT_END, "preload", ":".join(filter(None, others)))
     except RuntimeError as error:

@@ -204,8 +204,9 @@ bool collectives_read(struct collectives *collectives, const struct log *log, si
         return true;
     struct reading reading = {.is_live = log->live, .recent_limit = recent_limit};
     char *elsewhere = log_elsewhere(log->folder);
-    bool good = stored_open(&reading.file, elsewhere ?: log->folder, extra_files[EXTRA_COLLECTIVES].name, error) &&
-                read_file(&reading, collectives);
+    bool good =
+        stored_open(&reading.file, elsewhere ?: log->folder, extra_files[EXTRA_COLLECTIVES].name, error) &&
+        read_file(&reading, collectives);
     stored_close(&reading.file);
     free(elsewhere);
     if (!good)

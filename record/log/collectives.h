@@ -35,7 +35,7 @@ enum collective_kind {
 #define CUSTOM_REDUCTION 0xfe /* one that the job made, whose number differs from rank to rank */
 
 enum collective_flag {
-    COLLECTIVE_GROUPED = 1, /* made in a group, so it was queued only if that ncclGroupEnd returned */
+    COLLECTIVE_GROUPED = 1,  /* made in a group, so it was queued only if that ncclGroupEnd returned */
     COLLECTIVE_CAPTURED = 2, /* into a graph. Only an entry has this */
 };
 
@@ -92,8 +92,9 @@ struct communicator_entry {
     uint64_t id;     /* the same in all members, and in no other communicator */
     uint64_t parent; /* the id of the one that it was made from; 0 for none */
     uint64_t created_tick, state_tick;
-    uint64_t ready_tick;  /* when it was first seen to be ready; 0 until then */
-    uint64_t polled_tick; /* of the latest ncclCommGetAsyncError, which a watchdog calls while work is queued */
+    uint64_t ready_tick; /* when it was first seen to be ready; 0 until then */
+    uint64_t
+        polled_tick; /* of the latest ncclCommGetAsyncError, which a watchdog calls while work is queued */
     uint64_t error_tick;
     int32_t error;      /* NCCL's first failure on it, asynchronous or not; 0 for none */
     int32_t rank, size; /* NO_RANK and 0 in one made from another, until it is ready */
@@ -105,7 +106,8 @@ struct communicator_entry {
     uint8_t reserved[48];
 };
 
-/* The file's values. Unless they are 0 or empty, a communicator or a collective that is absent proves nothing. */
+/* The file's values. Unless they are 0 or empty, a communicator or a collective that is absent proves
+ * nothing. */
 struct collectives_header {
     uint64_t lost_communicators; /* for which there was no room, or whose room was used again */
     uint64_t unmatched_calls;    /* on communicators that are not listed, and one-sided ones */
@@ -154,7 +156,8 @@ const char *collective_reduction_name(int reduction);
 /* In bytes; 0 if it is not known. */
 size_t collective_type_size(int type);
 
-/* "#12 count=1024 type=float32 op=sum in communicator 1a2b3c4d", or "rank 1 of 3 in ...". Nothing for any other call. */
+/* "#12 count=1024 type=float32 op=sum in communicator 1a2b3c4d", or "rank 1 of 3 in ...". Nothing for any
+ * other call. */
 void collective_describe(struct text *text, const struct logged_call *call);
 
 struct peer {

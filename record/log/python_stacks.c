@@ -129,7 +129,8 @@ struct decoded_stack *python_stack_decode(const struct tables *tables, uint32_t 
         return NULL;
     decoded->head = head;
     uint64_t *words = (uint64_t *)(decoded->frames + head.frame_count);
-    if (copy_words(tables, id, words, head.words) && head.checksum == stored_stack_checksum(id, words, head.words) &&
+    if (copy_words(tables, id, words, head.words) &&
+        head.checksum == stored_stack_checksum(id, words, head.words) &&
         decode_frames(tables, &head, words, decoded->frames))
         return decoded;
     free(decoded);

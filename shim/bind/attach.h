@@ -1,7 +1,7 @@
 /* Takes the preload's place in a process that opens the library with dlopen, as `import cutriage` does.
  *
- * The library joins the global scope, so that later objects bind to its exports. libc stays ahead of it there,
- * so each object's references to dlsym, dlopen and dlclose are rebound by hand.
+ * The library joins the global scope, so that later objects bind to its exports. libc stays ahead of it
+ * there, so each object's references to dlsym, dlopen and dlclose are rebound by hand.
  *
  * Once a vendor's library is loaded it is too late: kernels have registered their names, and the job may hold
  * pointers, handles and memory that we never saw. Rather than keep a log with such holes, the library then
@@ -11,7 +11,8 @@
 
 #include <stdbool.h>
 
-/* For the library's start-up, when the loader's lock is held. False under a preload, where it does nothing. */
+/* For the library's start-up, when the loader's lock is held. False under a preload, where it does nothing.
+ */
 bool attach_if_opened(void);
 
 /* Null if the library is at work. Else the path of the loaded library that stood in its way, or "". */

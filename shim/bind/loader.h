@@ -13,8 +13,8 @@ void loader_find_dlsym(void);
 /* The library was opened with dlopen, and has joined the global scope, whose handle this is. See attach.h. */
 void loader_note_attached(void *global_scope);
 
-/* glibc's answer, with no error left behind. RTLD_NEXT means the global scope after the shim. Once attached it
- * means the whole of that scope, where a look-up with a version finds our own export. */
+/* glibc's answer, with no error left behind. RTLD_NEXT means the global scope after the shim. Once attached
+ * it means the whole of that scope, where a look-up with a version finds our own export. */
 void *loader_lookup(void *handle, const char *name, const char *version);
 
 /* The loader's function, or another preload's wrapper of it, to which ours passes a call on. */

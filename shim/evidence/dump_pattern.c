@@ -32,7 +32,8 @@ static void save(const char *process_folder, const char *pattern, struct room *r
 
 void dump_pattern_save(const char *process_folder)
 {
-    const char *enabled = getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION"), *pattern = getenv("CUDA_COREDUMP_FILE");
+    const char *enabled = getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION"),
+               *pattern = getenv("CUDA_COREDUMP_FILE");
     if (!enabled || strcmp(enabled, "0") == 0 || !process_folder[0])
         return;
     struct room *room = malloc(sizeof *room);

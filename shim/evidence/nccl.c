@@ -11,7 +11,7 @@
 /* The families of functions that queue no work for which another rank waits. Any other name may be a
  * collective. A new way to make a communicator is noticed when that is used. */
 static const char *const harmless_families[] = {
-    "ncclComm", "ncclGet", "ncclSet",  "ncclReset", "ncclDebug", "ncclGroup", "ncclMem", "ncclParam",
+    "ncclComm",  "ncclGet", "ncclSet",  "ncclReset", "ncclDebug", "ncclGroup", "ncclMem", "ncclParam",
     "ncclRedOp", "ncclWin", "ncclTeam", "ncclDev",   "ncclGin",   "ncclLsa",   "ncclLL",
 };
 

@@ -381,7 +381,8 @@ void failure_of_search(const struct event *event)
     guard_end(&guard);
 }
 
-void failure_of_pool(const struct event *event, const struct record *attempt, uint64_t request, const char *facts)
+void failure_of_pool(const struct event *event, const struct record *attempt, uint64_t request,
+                     const char *facts)
 {
     shape_describe(event);
     ring_anchor(this_thread.file);

@@ -30,7 +30,8 @@ void failure_of_search(const struct event *event);
 
 /* PyTorch's allocator has given up on a request, for which that was the last attempt. It is quiet, and takes
  * over the attempt's incident. Call it under a guard. */
-void failure_of_pool(const struct event *event, const struct record *attempt, uint64_t request, const char *facts);
+void failure_of_pool(const struct event *event, const struct record *attempt, uint64_t request,
+                     const char *facts);
 
 /* For a thread that could not be given a ring. */
 void failure_tell_unrecorded(const struct event *event);

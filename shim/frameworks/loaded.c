@@ -39,7 +39,8 @@ static void add_folder(struct text *facts, int index, const struct objects *obje
 static void add_frameworks(const struct objects *objects, void *facts)
 {
     int count = 0;
-    for (const struct framework *framework = frameworks; framework < frameworks + FRAMEWORK_COUNT; framework++) {
+    for (const struct framework *framework = frameworks; framework < frameworks + FRAMEWORK_COUNT;
+         framework++) {
         if (!is_loaded(objects, framework))
             continue;
         fact_add_text_at(facts, FACT_FRAMEWORK, count, framework->name);

@@ -6,8 +6,8 @@
 #ifndef SHIM_FRAMEWORKS_TORCH_POOL_H
 #define SHIM_FRAMEWORKS_TORCH_POOL_H
 
-#include "record/ordering.h"
 #include "record/log/blocks.h"
+#include "record/ordering.h"
 #include "shim/frameworks/python.h"
 #include "shim/recorder/process.h"
 #include "shim/thread.h"

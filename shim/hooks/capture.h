@@ -15,8 +15,8 @@ void capture_allow(struct process *process);
 bool capture_keep_out(struct process *process);
 void capture_let_in(struct process *process);
 
-/* Whether work that is queued on the stream now goes into a graph. The driver is asked only while a capture is
- * under way, since another stream may have joined it. */
+/* Whether work that is queued on the stream now goes into a graph. The driver is asked only while a capture
+ * is under way, since another stream may have joined it. */
 bool capture_includes(const struct process *process, uint64_t stream);
 
 /* For a stream that was destroyed. Nothing can end its capture now, so that no longer counts as under way. */

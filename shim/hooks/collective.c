@@ -57,7 +57,8 @@ static inline struct collective *store(struct membership *membership, struct col
 static HOT uint64_t begin(struct event *event)
 {
     struct collective collective = collective_of(event);
-    struct membership *membership = communicator_of(this_thread.process, event_word(event, ROLE_COMMUNICATOR));
+    struct membership *membership =
+        communicator_of(this_thread.process, event_word(event, ROLE_COMMUNICATOR));
     nccl_thread.membership = membership;
     nccl_thread.collective = membership ? store(membership, &collective) : NULL;
     nccl_thread.grouped_work += nccl_thread.group_depth != 0;

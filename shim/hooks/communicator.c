@@ -206,7 +206,8 @@ static void end_init_all(const struct event *event)
 /* `detail` tells it from its parent's other children. Without one, or a parent, it cannot be matched. */
 static void begin_child(const struct event *event, const struct membership *parent, const uint64_t *detail)
 {
-    struct new_communicator made = {.seed = private_seed(), .rank = NO_RANK, .flags = COMMUNICATOR_UNMATCHABLE};
+    struct new_communicator made = {
+        .seed = private_seed(), .rank = NO_RANK, .flags = COMMUNICATOR_UNMATCHABLE};
     if (parent)
         made.parent = parent->entry->id;
     if (parent && detail) {
@@ -282,7 +283,8 @@ static void give_up_children(const struct membership *parent, int32_t status)
 static uint64_t begin_stop(struct event *event)
 {
     uint64_t handle = event_word(event, ROLE_COMMUNICATOR);
-    struct membership *membership = membership_find(this_thread.process, handle) ?: communicator_of_call(event);
+    struct membership *membership =
+        membership_find(this_thread.process, handle) ?: communicator_of_call(event);
     nccl_thread.membership = membership;
     if (!membership)
         return 0;

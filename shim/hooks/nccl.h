@@ -1,4 +1,5 @@
-/* What NCCL's handlers share: communicator.c sees communicators made and ended, and collective.c their work. */
+/* What NCCL's handlers share: communicator.c sees communicators made and ended, and collective.c their work.
+ */
 #ifndef SHIM_HOOKS_NCCL_H
 #define SHIM_HOOKS_NCCL_H
 

@@ -58,4 +58,5 @@ static void hold_if_gate(struct mode_call *call)
 }
 
 /* --verify waits for no launch of its own accord, but must not wait behind a gate. */
-const struct mode gates_mode = {.variable = "CUTRIAGE_VERIFY", .wants = launches_one_thread, .after = hold_if_gate};
+const struct mode gates_mode = {
+    .variable = "CUTRIAGE_VERIFY", .wants = launches_one_thread, .after = hold_if_gate};

@@ -139,8 +139,8 @@ static struct membership *add_locked(struct process *process, struct tables_head
         if (!(membership = oldest_ended(process->memberships)))
             return NULL;
     }
-    struct communicator_entry *entry =
-        (struct communicator_entry *)table_of(file, TABLE_OF_COMMUNICATORS) + (membership - process->memberships);
+    struct communicator_entry *entry = (struct communicator_entry *)table_of(file, TABLE_OF_COMMUNICATORS) +
+                                       (membership - process->memberships);
     struct collective *ring = take_ring(file, &entry->collectives);
     if (!ring)
         return NULL;
@@ -222,7 +222,8 @@ void communicators_note_unmatched(void)
 }
 
 /* Room for all peers is taken at the first transfer. Null if there is none, or the peer is no member. */
-static struct peer_counts *counts_of(struct tables_header *file, struct communicator_entry *entry, int32_t peer)
+static struct peer_counts *counts_of(struct tables_header *file, struct communicator_entry *entry,
+                                     int32_t peer)
 {
     if (peer < 0 || peer >= entry->size)
         return NULL;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "record/ordering.h"
 #include "record/log/captured.h"
+#include "record/ordering.h"
 #include "shim/host/guard.h"
 #include "shim/recorder/extra_files.h"
 

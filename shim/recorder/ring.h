@@ -2,9 +2,9 @@
 #ifndef SHIM_RECORDER_RING_H
 #define SHIM_RECORDER_RING_H
 
-#include "record/ordering.h"
 #include "record/log/log.h"
 #include "record/log/packed_shape.h"
+#include "record/ordering.h"
 #include "shim/hooks/handler.h"
 #include "shim/recorder/process.h"
 #include "shim/thread.h"
@@ -42,7 +42,7 @@ struct slot {
     struct thread_header *file;
     struct slot *next;
     bool taken;
-    uint32_t *board; /* where the GPU writes marks: a word for each record */
+    uint32_t *board;     /* where the GPU writes marks: a word for each record */
     struct holds *holds; /* see shim/modes/waiting.h; null until a stream is held */
     bool tracing;
     uint64_t entries_traced; /* how far the entries had got at the last flush */

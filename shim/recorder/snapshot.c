@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "record/ordering.h"
 #include "record/clock.h"
+#include "record/ordering.h"
 #include "shim/host/io.h"
 #include "shim/host/settings.h"
 #include "shim/recorder/extra_files.h"

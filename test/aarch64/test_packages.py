@@ -40,5 +40,7 @@ def test_the_wheel_works(site):
     subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", site.folder / "venv"])
     python = str(site.folder / "venv/bin/python")
     wheel = package("*-manylinux_2_17_aarch64.manylinux2014_aarch64.whl")
-    subprocess.check_call([python, BUILD / "pip", "--disable-pip-version-check", "install", "--no-index", wheel])
+    subprocess.check_call(
+        [python, BUILD / "pip", "--disable-pip-version-check", "install", "--no-index", wheel]
+    )
     require_diagnosis(site, [str(site.folder / "venv/bin/cutriage"), "run", "--", *JOB])

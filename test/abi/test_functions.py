@@ -58,7 +58,9 @@ def test_every_row_has_a_prototype():
 
 def test_the_rows_of_more_libraries(more_libraries):
     rows = [(row, found) for row, found in declared_rows(more_libraries) if row.name in OF_MORE_LIBRARIES]
-    assert {row.name for row, _ in rows} >= {name for name in OF_MORE_LIBRARIES if not NEW_IN_NCCL.fullmatch(name)}
+    assert {row.name for row, _ in rows} >= {
+        name for name in OF_MORE_LIBRARIES if not NEW_IN_NCCL.fullmatch(name)
+    }
     assert [fault for row, found in rows for fault in faults_of(row, more_libraries.cuda_major, *found)] == []
 
 

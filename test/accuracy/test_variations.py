@@ -30,7 +30,9 @@ ENDS_ON_A_FAILED_PROBE = {"cpu-only", "cpu-only-after-a-null-free", "autotuning-
 
 
 @pytest.mark.parametrize("ending", ["abort", "exit"])
-@pytest.mark.parametrize("case", [case for case in QUICK if case.cause == HEALTHY], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [case for case in QUICK if case.cause == HEALTHY], ids=lambda case: case.name
+)
 def test_a_healthy_job_that_dies_of_something_else_gets_no_verdict(case, site, ending):
     job = program(f"job {case.steps} + {ending}")
     outcome = site.run(simulated(supervised(job), case.sim))

@@ -19,10 +19,12 @@ struct device {
     int8_t type, index;
 };
 
-void report_usage(void *address, int64_t size, size_t allocated, size_t reserved, struct device device)
-    __asm__("_ZN3c1027reportMemoryUsageToProfilerEPvl" TOTALS "NS_6DeviceE");
-void report_refusal(int64_t size, size_t allocated, size_t reserved, struct device device)
-    __asm__("_ZN3c1027reportOutOfMemoryToProfilerEl" TOTALS "NS_6DeviceE");
+void report_usage(void *address, int64_t size, size_t allocated, size_t reserved,
+                  struct device device) __asm__("_ZN3c1027reportMemoryUsageToProfilerEPvl" TOTALS
+                                                "NS_6DeviceE");
+void report_refusal(int64_t size, size_t allocated, size_t reserved,
+                    struct device device) __asm__("_ZN3c1027reportOutOfMemoryToProfilerEl" TOTALS
+                                                  "NS_6DeviceE");
 
 /* What a profiler would have seen: how many reports, and a sum over all their arguments but the address. */
 uint64_t profiler_reports(void);

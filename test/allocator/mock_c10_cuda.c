@@ -25,7 +25,8 @@ static void report(int gpu, void *address, int64_t size)
     struct pool *pool = &pools[gpu];
     pool->allocated += (size_t)size;
     if (!pool->skips_report)
-        report_usage(address, size, pool->allocated, pool->reserved, (struct device){DEVICE_CUDA, (int8_t)gpu});
+        report_usage(address, size, pool->allocated, pool->reserved,
+                     (struct device){DEVICE_CUDA, (int8_t)gpu});
     pool->skips_report = false;
 }
 
@@ -84,7 +85,8 @@ static char *take(int gpu, size_t size)
     struct pool *pool = &pools[gpu];
     struct piece *piece = find_room(gpu, size);
     if (!piece) {
-        report_refusal((int64_t)size, pool->allocated, pool->reserved, (struct device){DEVICE_CUDA, (int8_t)gpu});
+        report_refusal((int64_t)size, pool->allocated, pool->reserved,
+                       (struct device){DEVICE_CUDA, (int8_t)gpu});
         return NULL;
     }
     if (piece->size > size) {

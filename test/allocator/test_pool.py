@@ -85,7 +85,9 @@ def test_a_leak_and_the_size_that_was_really_asked_for(site):
     assert "find-what-keeps" in notes(incident, "advice")
 
 
-@pytest.mark.parametrize(("job", "is_leak"), [("loading", False), ("deep_model", False), ("kept_outputs", True)])
+@pytest.mark.parametrize(
+    ("job", "is_leak"), [("loading", False), ("deep_model", False), ("kept_outputs", True)]
+)
 def test_many_tensors_from_one_line_are_not_always_a_leak(site, job, is_leak):
     incident = first(site, job)
     assert incident["memory"]["by_line"][0]["blocks"] > 30
@@ -103,7 +105,11 @@ def test_fragmentation_names_the_line_that_pins_the_segments(site):
 
 def test_fragmentation_by_the_totals_alone_is_only_possible(site):
     incident = first(site, "fragments missed")
-    assert (incident["cause"], incident["confidence"], by_line(incident)) == ("fragmented-memory", "possible", [])
+    assert (incident["cause"], incident["confidence"], by_line(incident)) == (
+        "fragmented-memory",
+        "possible",
+        [],
+    )
 
 
 def test_after_a_missed_event_no_line_is_named(site):
@@ -150,7 +156,11 @@ def test_memory_outside_the_pool_is_named(site):
 def test_a_program_that_calls_cuda_itself_gets_its_lines(site):
     incident = first(site, "plain")
     ((number, size, count),) = by_line(incident)
-    assert (incident["memory"]["view"], number, size) == ("allocations", line("calls CUDA"), count * 100 * MIB)
+    assert (incident["memory"]["view"], number, size) == (
+        "allocations",
+        line("calls CUDA"),
+        count * 100 * MIB,
+    )
 
 
 def test_a_pool_that_cannot_be_seen_into_says_so_and_gets_no_advice_for_another(site):

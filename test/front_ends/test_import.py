@@ -38,12 +38,17 @@ def headlines(outcome):
 @pytest.mark.parametrize("code", FAILURES)
 def test_it_gives_the_log_and_the_verdict_of_the_preload(site, code):
     imported = run(site, f"import cutriage, tiny; {code}")
-    reference = site.run(simulated(preloaded(python(f"import tiny; {code}")), FAULT), CUTRIAGE_DIR="reference")
+    reference = site.run(
+        simulated(preloaded(python(f"import tiny; {code}")), FAULT), CUTRIAGE_DIR="reference"
+    )
     assert imported.result == reference.result == (1, "")
     assert headlines(imported) == headlines(reference)
     assert len(headlines(imported)) == 1
     assert causes(site) == causes(site, "reference") == [FAILURES[code]]
-    ours, theirs = ([(call["api"], call["status"], call.get("spec")) for call in site.log(logs)] for logs in (site.logs, "reference"))
+    ours, theirs = (
+        [(call["api"], call["status"], call.get("spec")) for call in site.log(logs)]
+        for logs in (site.logs, "reference")
+    )
     assert ours == theirs
 
 
@@ -78,7 +83,9 @@ def test_under_the_preload_it_may_come_late(site):
 def test_after_the_framework_it_is_refused(site):
     outcome = run(site, "import tiny, cutriage")
     assert outcome.status == 1
-    assert re.search(r"ImportError: cutriage was imported too late.* libcud\S+ is already loaded", outcome.stderr)
+    assert re.search(
+        r"ImportError: cutriage was imported too late.* libcud\S+ is already loaded", outcome.stderr
+    )
     assert "`import cutriage` before all other imports" in outcome.stderr
 
 

@@ -65,7 +65,9 @@ def failures(site):
     return {case.get("name"): unwrapped(case[0].text) for case in cases if len(case)}
 
 
-@pytest.mark.parametrize("options", ["", "-s --tb=native", "--capture=sys --tb=short", "-n 1 --show-capture=no"])
+@pytest.mark.parametrize(
+    "options", ["", "-s --tb=native", "--capture=sys --tb=short", "-n 1 --show-capture=no"]
+)
 def test_each_failing_test_gets_its_own_verdict(site, options):
     outcome = run_pytest(site, TESTS, "-p", "cutriage", *options.split())
     assert (outcome.status, outcome.stderr) == (1, "")

@@ -76,7 +76,11 @@ def open_notebook(site: Site, kernel: Sequence[str], **variables: str) -> Iterat
     client = BlockingKernelClient(connection_file=str(file))
     client.load_connection_file()
     # ipykernel leaves the descriptors of stdout and stderr alone if it finds itself in a test.
-    command = ["env", "--unset=PYTEST_CURRENT_TEST", *(word.replace("{connection_file}", str(file)) for word in kernel)]
+    command = [
+        "env",
+        "--unset=PYTEST_CURRENT_TEST",
+        *(word.replace("{connection_file}", str(file)) for word in kernel),
+    ]
     try:
         with site.start(command, **{"HOME": str(site.temporary), **variables}) as process:
             client.start_channels(hb=False)

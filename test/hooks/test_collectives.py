@@ -96,7 +96,10 @@ def test_one_thread_with_several_gpus(ranks):
 
 
 def test_sends_and_receives_are_numbered_by_peer(ranks):
-    first, *_ = ranks("init group 0:2xsend=1 0:send=2 0:receive=1 1:2xreceive=0 1:send=0 2:receive=0 end all-reduce sync", count=3)
+    first, *_ = ranks(
+        "init group 0:2xsend=1 0:send=2 0:receive=1 1:2xreceive=0 1:send=0 2:receive=0 end all-reduce sync",
+        count=3,
+    )
     assert collectives(first, "kind", "peer", "number", "grouped") == [
         ("send", 1, 1, True),
         ("send", 1, 2, True),
@@ -107,7 +110,9 @@ def test_sends_and_receives_are_numbered_by_peer(ranks):
 
 
 def test_what_reaches_no_other_rank_takes_no_number(ranks):
-    steps = "init carry-on all-reduce 0:all-reduce=0 0:root=9 0:broadcast capture all-reduce end-capture launch"
+    steps = (
+        "init carry-on all-reduce 0:all-reduce=0 0:root=9 0:broadcast capture all-reduce end-capture launch"
+    )
     first, second = ranks(f"{steps} all-reduce print")
     assert collectives(first, "number")[-1] == collectives(second, "number")[-1] == (2,)
     assert collectives(second, "number", "captured") == [(1, False), (None, True), (2, False)]

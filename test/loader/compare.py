@@ -81,9 +81,13 @@ class Loader:
         # Any other client starts with a vendor's library, after which it is too late to attach.
         if client == "host" and "plugin-11.so" not in after:
             logs = self.site.temporary / "attached"
-            variables.update(ATTACH=str(self.shim), CUTRIAGE_DIR=str(logs), LD_PRELOAD=":".join([*before, *after]))
+            variables.update(
+                ATTACH=str(self.shim), CUTRIAGE_DIR=str(logs), LD_PRELOAD=":".join([*before, *after])
+            )
             require_same_output(plain, self.site.run(command, **variables), any_order)
-            assert self.logged(logs) == self.logged(), "the log differs when the library is opened with dlopen"
+            assert self.logged(logs) == self.logged(), (
+                "the log differs when the library is opened with dlopen"
+            )
         return watched.stdout
 
     def logged(self, logs: Path | None = None) -> list[tuple[str, str, int]]:

@@ -41,7 +41,8 @@ static int call(const char *which)
     if (strcmp(which, "cusparse") == 0)
         return FUNCTION("libcusparse.so.12", cusparseCreate)(&made);
     if (strcmp(which, "complex") == 0)
-        return FUNCTION("libcusolver.so.12", cusolverSpCcsreigvsi)(1, 2, 3, 4, 5, 6, 7, (struct complex_float){8.5F, 9.5F}, 10, 11, 12.5F, 13, 14);
+        return FUNCTION("libcusolver.so.12", cusolverSpCcsreigvsi)(
+            1, 2, 3, 4, 5, 6, 7, (struct complex_float){8.5F, 9.5F}, 10, 11, 12.5F, 13, 14);
     if (strcmp(which, "struct") == 0)
         return FUNCTION("libcudart.so.12", cudaMallocMipmappedArray)(1, 2, (struct extent){3, 4, 5}, 6, 7);
     return FUNCTION("libcusparse.so.12", cusparseDnnz_compress)((void *)1, 2, (void *)3, (void *)4, (void *)5,

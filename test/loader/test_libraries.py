@@ -15,7 +15,13 @@ CALLS = {
     "nccl": ("ncclCommInitAll", "libnccl.so.2"),
 }
 # With derived rows. The last three pass arguments on the stack, in floating-point registers and as structs.
-STATUS_ONLY = {"cusparse": "cusparseCreate", "cufft": "cufftPlan1d", "compress": "cusparseDnnz_compress", "complex": "cusolverSpCcsreigvsi", "struct": "cudaMallocMipmappedArray"}
+STATUS_ONLY = {
+    "cusparse": "cusparseCreate",
+    "cufft": "cufftPlan1d",
+    "compress": "cusparseDnnz_compress",
+    "complex": "cusolverSpCcsreigvsi",
+    "struct": "cudaMallocMipmappedArray",
+}
 
 each_library = pytest.mark.parametrize("library", CALLS)
 

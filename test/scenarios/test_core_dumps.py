@@ -80,7 +80,8 @@ def test_under_a_mode(site, option):
 
 
 @pytest.mark.parametrize(
-    ("status", "cause"), [(710, "earlier-assert"), (714, "earlier-kernel-fault"), (716, "earlier-memory-fault")]
+    ("status", "cause"),
+    [(710, "earlier-assert"), (714, "earlier-kernel-fault"), (716, "earlier-memory-fault")],
 )
 def test_each_exception_has_its_cause(site, status, cause):
     _, incident = run(site, f"--fault decay_weights:{status}")
@@ -107,7 +108,9 @@ def test_without_the_abort_the_failed_call_gets_the_dump(site):
 
 
 def test_the_verdict_outlives_the_dump_and_goes_into_a_bundle(site):
-    _, incident = run(site, job="pointers table=freed graph=yes", sim="--fault read_:700", options=["--marks"])
+    _, incident = run(
+        site, job="pointers table=freed graph=yes", sim="--fault read_:700", options=["--marks"]
+    )
     assert incident["cause"] == "freed-buffer"
     (dump,) = site.logs.glob("core-*")
     dump.unlink()

@@ -25,10 +25,11 @@ static void judge_line(const char *process, const char *address, uint64_t given_
     static struct shape shapes[2];
     static struct logged_call calls[2];
     char line[512], buffer[1024];
-    snprintf(line, sizeof line,
-             "4,7,9000000,-;NVRM: Xid (PCI:0000:3b:00): 31, %sCh 00000008, intr 10000000. MMU Fault: ENGINE GRAPHICS "
-             "GPCCLIENT_T1_0 faulted @ %s. Fault is of type FAULT_PDE ACCESS_TYPE_VIRT_WRITE\n",
-             process, address);
+    snprintf(
+        line, sizeof line,
+        "4,7,9000000,-;NVRM: Xid (PCI:0000:3b:00): 31, %sCh 00000008, intr 10000000. MMU Fault: ENGINE GRAPHICS "
+        "GPCCLIENT_T1_0 faulted @ %s. Fault is of type FAULT_PDE ACCESS_TYPE_VIRT_WRITE\n",
+        process, address);
     struct xid_line xid;
     struct text facts = TEXT_OVER(buffer);
     assert_true(xid_parse(line, &xid));
@@ -42,7 +43,8 @@ static void judge_line(const char *process, const char *address, uint64_t given_
     calls[0] = (struct logged_call){.shape = &shapes[0], .seq = 2, .record.tick = 2};
     calls[1] = (struct logged_call){.shape = &shapes[1], .seq = 3, .record.tick = 3, .entries = {entry, 2}};
     struct incident incident = {
-        .log = {.header.identity.pid = 77, .ledger = ledger, .ledger_count = 2, .calls = calls, .call_count = 2},
+        .log =
+            {.header.identity.pid = 77, .ledger = ledger, .ledger_count = 2, .calls = calls, .call_count = 2},
         .call = {.shape = &incident.shape, .seq = 4, .record = {.status = 700, .tick = 4}},
     };
     assert_true(shape_parse(&incident.shape, "cudaDeviceSynchronize libcudart.so.12 other"));

@@ -30,7 +30,8 @@ static int find_own_xid(const struct incident *incident)
 static const struct ledger_entry *find_overlapping(const struct log *log, uint64_t page, uint64_t seq)
 {
     const struct ledger_entry *found = ledger_place(log, page, seq);
-    for (const struct ledger_entry *block = log->ledger; !found && block < log->ledger + log->ledger_count; block++)
+    for (const struct ledger_entry *block = log->ledger; !found && block < log->ledger + log->ledger_count;
+         block++)
         if (block->address - page < XID_PAGE)
             found = ledger_place(log, block->address, seq);
     return found;
@@ -126,7 +127,8 @@ static bool has_other_sizes(const struct facts *facts, const struct logged_call 
 
 /* A library's call and a graph's launch run kernels whose names are not logged. The thread rules nothing out,
  * since a graph may be launched by another than captured it. */
-static enum site_match match_kernel(const struct facts *facts, const char *kernel, const struct logged_call *call)
+static enum site_match match_kernel(const struct facts *facts, const char *kernel,
+                                    const struct logged_call *call)
 {
     if (call->shape->kind != CALL_LAUNCH || !call->shape->kernel)
         return SITE_UNKNOWN;

@@ -11,7 +11,7 @@
 struct stream_proof {
     const struct record *any; /* one of its calls */
     bool is_awaited;
-    uint32_t found_idle_by;               /* a thread, whose own work on it has finished; or 0 */
+    uint32_t found_idle_by;                /* a thread, whose own work on it has finished; or 0 */
     const struct logged_call *capture_end; /* of the capture that it is in; or null */
     bool has_unfinished_work;
 };

@@ -44,7 +44,8 @@ static bool went_between(const struct ledger_entry *block, struct capture captur
 
 static void add_frees(struct text *text, const struct logged_call *launch, size_t count, const char *largest)
 {
-    text_printf(text, "between the graph's capture and its launch (call %" PRIu64 "), the job freed ", launch->seq);
+    text_printf(text, "between the graph's capture and its launch (call %" PRIu64 "), the job freed ",
+                launch->seq);
     if (count > 1)
         text_printf(text, "%zu blocks that the graph may use; the largest is %s", count, largest);
     else
@@ -76,8 +77,10 @@ static bool describe_tensors(const struct log *log, const struct logged_call *la
     size_t count = 0;
     for (size_t i = 0; i < log->blocks.count; i++) {
         const struct block_entry *tensor = &log->blocks.items[i];
-        bool was_there = tensor->allocated_tick < capture.first_tick && !block_was_freed(tensor, capture.first_tick);
-        if (!was_there || tensor->flags & BLOCK_MADE_IN_CAPTURE || !block_was_freed(tensor, launch->record.tick))
+        bool was_there =
+            tensor->allocated_tick < capture.first_tick && !block_was_freed(tensor, capture.first_tick);
+        if (!was_there || tensor->flags & BLOCK_MADE_IN_CAPTURE ||
+            !block_was_freed(tensor, launch->record.tick))
             continue;
         count++;
         if (!largest || tensor->size > largest->size)
@@ -97,7 +100,8 @@ bool graph_frees_describe(const struct incident *incident, const struct verdict 
             continue;
         struct capture capture = capture_of(incident, launch);
         if (capture.first && has_suspect(verdict, launch, capture))
-            return describe_tensors(log, launch, capture, text) || describe_blocks(log, launch, capture, text);
+            return describe_tensors(log, launch, capture, text) ||
+                   describe_blocks(log, launch, capture, text);
     }
     return false;
 }

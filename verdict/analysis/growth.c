@@ -50,8 +50,7 @@ struct rounds rounds_find(const struct log *log, struct block_run all)
     for (struct block_run run; block_run_next(&all, &run);) {
         uint32_t stack = run.blocks[0].python;
         rounds.has_backward_passes |= log_python_stack(log, stack).backward != 0;
-        if (run.count > rounds.marks.count && !may_be_inside_model(log, stack) &&
-            piles_up(&rounds, run))
+        if (run.count > rounds.marks.count && !may_be_inside_model(log, stack) && piles_up(&rounds, run))
             rounds.marks = run;
     }
     return rounds;
@@ -77,6 +76,5 @@ bool run_is_growing(const struct log *log, const struct rounds *rounds, struct b
 {
     if (!piles_up(rounds, run))
         return false;
-    return !may_be_inside_model(log, run.blocks[0].python) ||
-           count_rounds(rounds, run) >= LEAST_ROUNDS;
+    return !may_be_inside_model(log, run.blocks[0].python) || count_rounds(rounds, run) >= LEAST_ROUNDS;
 }

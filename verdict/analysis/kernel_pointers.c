@@ -35,7 +35,8 @@ static uint64_t start_of_blocks(const struct log *log, uint64_t address)
     for (const struct ledger_entry *block = log->ledger; block < log->ledger + log->ledger_count; block++)
         if (address - block->address < block->size && block->address > start)
             start = block->address;
-    for (const struct block_entry *tensor = log->blocks.items; tensor < log->blocks.items + log->blocks.count; tensor++)
+    for (const struct block_entry *tensor = log->blocks.items; tensor < log->blocks.items + log->blocks.count;
+         tensor++)
         if (address - tensor->address < tensor->size && tensor->address > start)
             start = tensor->address;
     return start;
@@ -65,8 +66,8 @@ struct parameter_name {
 static struct parameter_name name_of(const struct kernel_pointer *given)
 {
     struct parameter_name name;
-    snprintf(name.string, sizeof name.string, "%sparameter %u", given->is_in_large_struct ? "a word inside " : "",
-             given->parameter + 1);
+    snprintf(name.string, sizeof name.string, "%sparameter %u",
+             given->is_in_large_struct ? "a word inside " : "", given->parameter + 1);
     return name;
 }
 
@@ -78,13 +79,18 @@ static bool check_one(const struct incident *incident, const struct logged_call 
     if (!block)
         return false;
     struct parameter_name name = name_of(given);
-    const struct pointer pointer = {
-        .call = launch, .model = &model, .name = name.string, .address = given->address, .extent = 1, .seq = seq};
+    const struct pointer pointer = {.call = launch,
+                                    .model = &model,
+                                    .name = name.string,
+                                    .address = given->address,
+                                    .extent = 1,
+                                    .seq = seq};
     if (!check_by_ledger(incident, &pointer, finding))
         return false;
     /* A bundle does not know how far into the block it pointed. */
     if (finding->cause == CAUSE_FREED_BUFFER && ledger_was_freed(block, seq))
-        finding_set(finding, finding->cause, finding->confidence, "parameter-freed", "%s points into %s", name.string, block_text(&incident->log, block, seq).string);
+        finding_set(finding, finding->cause, finding->confidence, "parameter-freed", "%s points into %s",
+                    name.string, block_text(&incident->log, block, seq).string);
     return finding->cause == CAUSE_FREED_BUFFER || finding->cause == CAUSE_WRONG_DEVICE;
 }
 
@@ -119,8 +125,8 @@ static bool check_tensor(const struct log *log, const struct logged_call *launch
     return tensor != NULL;
 }
 
-bool kernel_pointers_find_lead(const struct incident *incident, const struct logged_call *launch, uint64_t seq,
-                               struct text *lead)
+bool kernel_pointers_find_lead(const struct incident *incident, const struct logged_call *launch,
+                               uint64_t seq, struct text *lead)
 {
     struct kernel_pointers pointers = kernel_pointers_of(incident, launch);
     for (const struct kernel_pointer *each = pointers.items; each < pointers.items + pointers.count; each++) {

@@ -168,7 +168,8 @@ static bool check_failing_against_tensors(const struct incident *incident, const
 }
 
 static void check_each_operand(const struct incident *incident, struct finding *finding,
-                               bool (*check)(const struct incident *, const struct pointer *, struct finding *))
+                               bool (*check)(const struct incident *, const struct pointer *,
+                                             struct finding *))
 {
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
         int64_t address = fact_at(&incident->facts, FACT_OPERAND_ADDRESS, operand);

@@ -125,12 +125,13 @@ bool check_freed(const struct log *log, const struct pointer *pointer, enum conf
     if (!block || !ledger_was_freed(block, pointer->seq))
         return false;
     const struct block_entry *tensor = place_address(log, pointer->address, pointer->call).tensor;
-    if (tensor && tensor->allocated_tick > block->allocated_tick && tensor->allocated_tick < block->freed_tick) {
+    if (tensor && tensor->allocated_tick > block->allocated_tick &&
+        tensor->allocated_tick < block->freed_tick) {
         /* A graph's call was captured before the tensor was freed. */
         const struct logged_call after_all = {.record.tick = UINT64_MAX};
         return finding_set(finding, CAUSE_FREED_BUFFER, confidence, "operand-freed",
-                           "%s is in %s, whose memory PyTorch then gave back (call %" PRIu64 ")", pointer->name,
-                           tensor_text(log, tensor, &after_all).string, block->freed_seq);
+                           "%s is in %s, whose memory PyTorch then gave back (call %" PRIu64 ")",
+                           pointer->name, tensor_text(log, tensor, &after_all).string, block->freed_seq);
     }
     char place[48] = "at the start of";
     if (pointer->address > block->address)

@@ -328,7 +328,8 @@ struct place {
 static void group_by_place(const struct search *search, struct place *places, struct lineup *lineup)
 {
     size_t place_count = 0;
-    for (const struct candidate *each = search->candidates; each < search->candidates + search->count; each++) {
+    for (const struct candidate *each = search->candidates; each < search->candidates + search->count;
+         each++) {
         uint64_t key = place_of(&search->incident->log, each->call);
         size_t i = 0;
         while (i < place_count && places[i].key != key)

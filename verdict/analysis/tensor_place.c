@@ -44,7 +44,8 @@ const struct block_entry *tensor_freed_since_capture(const struct log *log, uint
                                                      const struct logged_call *launch)
 {
     const struct block_entry *tensor = find_tensor(&log->blocks, address, captured->record.tick);
-    if (!tensor || block_was_freed(tensor, captured->record.tick) || !block_was_freed(tensor, launch->record.tick))
+    if (!tensor || block_was_freed(tensor, captured->record.tick) ||
+        !block_was_freed(tensor, launch->record.tick))
         return NULL;
     return may_be_in_private_pool(log, tensor) ? NULL : tensor;
 }

@@ -27,7 +27,8 @@ struct phrase name_source(const struct python_frame *source);
 struct phrase name_operation(const struct operation *operation);
 struct phrase name_duration(int64_t nanoseconds);
 
-/* What it is doing or how it ended, to follow its name: "exited with 1; its last GPU work was at train.py:33" */
+/* What it is doing or how it ended, to follow its name: "exited with 1; its last GPU work was at train.py:33"
+ */
 struct phrase name_activity(const struct rank *rank);
 
 #endif

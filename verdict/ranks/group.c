@@ -219,7 +219,8 @@ static size_t drop_launchers(struct group *groups, size_t count)
 
 static int oldest_first(const void *left, const void *right)
 {
-    return by_age(((const struct group *)left)->ranks.items[0], ((const struct group *)right)->ranks.items[0]);
+    return by_age(((const struct group *)left)->ranks.items[0],
+                  ((const struct group *)right)->ranks.items[0]);
 }
 
 static void form_job(struct forming *forming, struct rank_list processes)

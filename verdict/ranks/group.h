@@ -26,7 +26,7 @@ struct team {
 };
 
 struct group {
-    const char *job; /* "" for none */
+    const char *job;        /* "" for none */
     struct rank_list ranks; /* by number */
     int32_t size;           /* how many there should be; 0 in a job without ranks */
     struct team **teams;    /* the largest first */

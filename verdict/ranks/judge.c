@@ -88,7 +88,8 @@ static bool rule_unknown_collective(const struct inquest *inquest)
     EVIDENCE(inquest, "unknown-collective",
              "this NCCL has %s, which cutriage does not record: a rank that calls it would seem to skip one",
              inquest->unknown_collective);
-    ADVISE(inquest, "run-ncclras", "while the job hangs, run `ncclras` on one of its hosts (NCCL 2.24 or later)");
+    ADVISE(inquest, "run-ncclras",
+           "while the job hangs, run `ncclras` on one of its hosts (NCCL 2.24 or later)");
     return true;
 }
 
@@ -107,7 +108,8 @@ static bool rule_unseen_ranks(const struct inquest *inquest)
 
 static void point_to_network(const struct inquest *inquest)
 {
-    ADVISE(inquest, "run-ncclras", "while the job hangs, run `ncclras` on one of its hosts (NCCL 2.24 or later)");
+    ADVISE(inquest, "run-ncclras",
+           "while the job hangs, run `ncclras` on one of its hosts (NCCL 2.24 or later)");
     ADVISE(inquest, "check-network", "check the links between the hosts, and run again with NCCL_DEBUG=INFO");
 }
 
@@ -123,7 +125,8 @@ static bool rule_network_error(const struct inquest *inquest)
         return false;
     if (inquest->group->size > 1) {
         set_headline(inquest, "NCCL failed, and the ranks agree on their collectives");
-        EVIDENCE(inquest, "ranks-agree", "%s got the error; no rank is missing, and none made a different call",
+        EVIDENCE(inquest, "ranks-agree",
+                 "%s got the error; no rank is missing, and none made a different call",
                  name_ranks(ranks_where(inquest, rank_has_nccl_error)).string);
     }
     point_to_network(inquest);
@@ -197,9 +200,10 @@ static void add_memory_lead(const struct inquest *inquest)
 {
     struct rank_list refused = ranks_where(inquest, was_refused_memory);
     if (verdict_has_cause(inquest->verdict) && refused.count && refused.count < inquest->group->ranks.count)
-        note_add(&inquest->verdict->leads, "refused-memory",
-                 "%s ran out of GPU memory earlier and went on; a step that was skipped then puts it out of step",
-                 name_ranks(refused).string);
+        note_add(
+            &inquest->verdict->leads, "refused-memory",
+            "%s ran out of GPU memory earlier and went on; a step that was skipped then puts it out of step",
+            name_ranks(refused).string);
 }
 
 void group_judge(struct obstack *memory, struct group *group)

@@ -1,5 +1,6 @@
 /* The judge across ranks: which rank the others wait for, and why. Like the judge of one incident it does no
- * I/O and reads no clock. It compares times of different hosts only as times since a communicator of theirs. */
+ * I/O and reads no clock. It compares times of different hosts only as times since a communicator of theirs.
+ */
 #ifndef VERDICT_RANKS_JUDGE_H
 #define VERDICT_RANKS_JUDGE_H
 

@@ -21,7 +21,8 @@ static void tell_sides(const struct inquest *inquest, const struct difference *d
                      name_operation(side->operation).string);
     }
     if (difference->side_count > shown)
-        EVIDENCE(inquest, "more-sides", "other ranks differ in %zu more ways", difference->side_count - shown);
+        EVIDENCE(inquest, "more-sides", "other ranks differ in %zu more ways",
+                 difference->side_count - shown);
 }
 
 /* A failure after the collective may only be what the mismatch did to it. */
@@ -38,7 +39,8 @@ static const struct side *odd_side(const struct difference *difference)
     if (difference_has_minority(difference))
         return &difference->sides[0];
     const struct side *failed = NULL;
-    for (const struct side *side = difference->sides; side < difference->sides + difference->side_count; side++) {
+    for (const struct side *side = difference->sides; side < difference->sides + difference->side_count;
+         side++) {
         if (!had_failed_before(side))
             continue;
         if (failed)
@@ -48,7 +50,8 @@ static const struct side *odd_side(const struct difference *difference)
     return failed;
 }
 
-static bool conclude_mismatch(const struct inquest *inquest, const struct side *odd, enum confidence confidence)
+static bool conclude_mismatch(const struct inquest *inquest, const struct side *odd,
+                              enum confidence confidence)
 {
     const struct rank *first = odd ? odd->ranks.items[0] : NULL;
     inquest->verdict->is_mismatch = true;
@@ -68,7 +71,8 @@ bool rule_different_collectives(const struct inquest *inquest)
     const struct side *odd = odd_side(&difference);
     struct phrase team = name_team(inquest->memory, difference.team);
     if (odd)
-        set_headline(inquest, "%s made a different collective from the others", name_ranks(odd->ranks).string);
+        set_headline(inquest, "%s made a different collective from the others",
+                     name_ranks(odd->ranks).string);
     else
         set_headline(inquest, "the ranks made different collectives at the same point");
     if (!difference_is_in_sight(&difference)) {
@@ -182,9 +186,10 @@ void add_line_lead(const struct inquest *inquest)
     if (!difference.side_count || difference_is_in_sight(&difference))
         return;
     const struct side *fewest = &difference.sides[0], *most = &difference.sides[difference.side_count - 1];
-    note_add(&inquest->verdict->leads, "different-lines",
-             "%s made collective %" PRIu64 "%s%s, and %s made it%s; if that is not meant, they are out of step",
-             name_ranks(fewest->ranks).string, difference.number,
-             name_team(inquest->memory, difference.team).string, name_source(fewest->operation->source).string,
-             name_ranks(most->ranks).string, name_source(most->operation->source).string);
+    note_add(
+        &inquest->verdict->leads, "different-lines",
+        "%s made collective %" PRIu64 "%s%s, and %s made it%s; if that is not meant, they are out of step",
+        name_ranks(fewest->ranks).string, difference.number,
+        name_team(inquest->memory, difference.team).string, name_source(fewest->operation->source).string,
+        name_ranks(most->ranks).string, name_source(most->operation->source).string);
 }

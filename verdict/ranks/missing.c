@@ -94,7 +94,8 @@ static void tell_waiters(const struct inquest *inquest, const struct awaited *aw
     }
     const struct operation *operation = dependency_operation(awaited->by);
     if (operation)
-        EVIDENCE(inquest, "waiting", "%s queued %s", name_ranks(direct).string, name_operation(operation).string);
+        EVIDENCE(inquest, "waiting", "%s queued %s", name_ranks(direct).string,
+                 name_operation(operation).string);
     else if (awaited->by->kind == NEEDS_SET_UP)
         EVIDENCE(inquest, "waiting", "%s began to set it up%s", name_ranks(direct).string,
                  name_source(awaited->by->membership->source).string);
@@ -108,14 +109,17 @@ static void tell_waiters(const struct inquest *inquest, const struct awaited *aw
 static void advise_on(const struct inquest *inquest, const struct rank *rank)
 {
     if (rank->failure.exists)
-        ADVISE(inquest, "mend-first-rank", "mend that failure: the other ranks' timeouts only follow from it");
+        ADVISE(inquest, "mend-first-rank",
+               "mend that failure: the other ranks' timeouts only follow from it");
     else if (rank_ended_well(rank))
-        ADVISE(inquest, "same-collectives",
-               "give every rank the same number of batches, and look for a collective that only some ranks make");
+        ADVISE(
+            inquest, "same-collectives",
+            "give every rank the same number of batches, and look for a collective that only some ranks make");
     else if (rank->is_blocked && !rank_ended_by_itself(rank))
         ADVISE(inquest, "find-stuck-kernel", "its own GPU work may be stuck: --marks names the kernel");
     else if (rank->is_live)
-        ADVISE(inquest, "dump-stack", "see what it is doing, on %s: py-spy dump --pid %d", rank->host, rank->pid);
+        ADVISE(inquest, "dump-stack", "see what it is doing, on %s: py-spy dump --pid %d", rank->host,
+               rank->pid);
     else if (rank->has_exited && rank_ended_by_itself(rank))
         ADVISE(inquest, "read-first-rank", "read %s's own error, above the other ranks' timeouts",
                name_rank(rank).string);
@@ -310,7 +314,8 @@ static const struct rank *find_outlived(const struct inquest *inquest, struct ra
     return found;
 }
 
-static struct rank_list without(const struct inquest *inquest, struct rank_list ranks, const struct rank *rank)
+static struct rank_list without(const struct inquest *inquest, struct rank_list ranks,
+                                const struct rank *rank)
 {
     struct rank_list rest = rank_list_new(inquest->memory, ranks.count);
     for (size_t i = 0; i < ranks.count; i++)

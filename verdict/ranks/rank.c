@@ -292,7 +292,8 @@ bool digest_is_of_waiting(const struct digest *digest)
     return digest->is_unfinished || digest->cause == CAUSE_COMMUNICATION_FAILURE;
 }
 
-void rank_note_incident(struct rank *rank, const struct digest *digest, size_t place, const char *headline, const struct python_frame *source)
+void rank_note_incident(struct rank *rank, const struct digest *digest, size_t place, const char *headline,
+                        const struct python_frame *source)
 {
     rank->is_blocked |= digest->is_unfinished;
     struct rank_incident *slot = digest_is_of_waiting(digest) ? &rank->nccl_error : &rank->failure;
@@ -337,8 +338,8 @@ struct peer_counts membership_counts_with(const struct membership *membership, i
     return (struct peer_counts){0};
 }
 
-const struct operation *membership_latest_transfer(const struct membership *membership, enum collective_kind kind,
-                                               int32_t peer)
+const struct operation *membership_latest_transfer(const struct membership *membership,
+                                                   enum collective_kind kind, int32_t peer)
 {
     for (size_t i = membership->transfer_count; i-- > 0;)
         if (membership->transfers[i].kind == kind && membership->transfers[i].root == peer)

@@ -32,7 +32,8 @@ bool rule_left_or_idle(const struct inquest *inquest);
 #define EVIDENCE(inquest, id, ...) note_add(&(inquest)->verdict->evidence, id, __VA_ARGS__)
 #define ADVISE(inquest, id, ...) note_add(&(inquest)->verdict->advice, id, __VA_ARGS__)
 
-void set_headline(const struct inquest *inquest, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void set_headline(const struct inquest *inquest, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* `first` may be null. Returns true. */
 bool conclude_across_ranks(const struct inquest *inquest, enum cause cause, enum confidence confidence,

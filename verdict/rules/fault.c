@@ -148,8 +148,8 @@ static bool blame_address(const struct triage *triage, int code, const struct su
     }
     if (code == CODE_ILLEGAL_ADDRESS && blame_fault_page(triage, role_in_fault(triage)))
         return true;
-    bool kernel_may_have_run = dump_names_this_call(triage) ||
-        suspicion->has_kernel || suspicion->has_unknown_graph || suspicion->lacks_older_work;
+    bool kernel_may_have_run = dump_names_this_call(triage) || suspicion->has_kernel ||
+                               suspicion->has_unknown_graph || suspicion->lacks_older_work;
     if (!kernel_may_have_run)
         for (size_t i = 0; i < triage->verdict->suspect_count; i++)
             if (blame_library_call(triage, code, triage->verdict->suspects[i]))
@@ -187,7 +187,8 @@ static const struct {
     enum cause cause;
     const char *of_culprit, *of_dump;
 } headlines[] = {
-    {CAUSE_EARLIER_MEMORY_FAULT, "this call's work on the GPU used a bad address", "a GPU kernel used a bad address"},
+    {CAUSE_EARLIER_MEMORY_FAULT, "this call's work on the GPU used a bad address",
+     "a GPU kernel used a bad address"},
     {CAUSE_EARLIER_ASSERT, "a check failed in this call's work on the GPU", "a check failed in a GPU kernel"},
     {CAUSE_EARLIER_KERNEL_FAULT, "this call's work on the GPU crashed", "a GPU kernel crashed"},
 };

@@ -18,7 +18,8 @@ int code_of_dump(const struct triage *triage)
 static bool launch_is_known(const struct triage *triage, const struct fault_site *site)
 {
     const struct verdict *verdict = triage->verdict;
-    return verdict->suspect_count && fault_site_match(triage->incident, site, verdict->suspects[0]) >= SITE_IS_KERNEL;
+    return verdict->suspect_count &&
+           fault_site_match(triage->incident, site, verdict->suspects[0]) >= SITE_IS_KERNEL;
 }
 
 bool dump_names_this_call(const struct triage *triage)
@@ -35,11 +36,13 @@ void cite_dump(const struct triage *triage)
     if (code_of_dump(triage) == CODE_NONE)
         return;
     if (!fact_text(triage->facts, FACT_DUMP_EXCEPTION)) {
-        BECAUSE(triage, "dump-unreadable", "the driver began a core dump, as it does when a kernel faults, but %s",
+        BECAUSE(triage, "dump-unreadable",
+                "the driver began a core dump, as it does when a kernel faults, but %s",
                 fact_text(triage->facts, FACT_DUMP_ERROR) ?: "it cannot be read");
         return;
     }
-    BECAUSE(triage, "core-dump", "the driver's core dump shows that a kernel %s", exception_of(triage)->meaning);
+    BECAUSE(triage, "core-dump", "the driver's core dump shows that a kernel %s",
+            exception_of(triage)->meaning);
     struct fault_site site = fault_site_of(triage->incident);
     if (site.kernel && !launch_is_known(triage, &site) && !dump_names_this_call(triage))
         BECAUSE(triage, "dump-kernel-unlogged",
@@ -81,8 +84,8 @@ bool cite_fault_page(const struct triage *triage)
     char buffer[NOTE_SIZE];
     struct text text = TEXT_OVER(buffer);
     text_printf(&text, "Xid 31 says that %s %s at 0x%" PRIx64 ", ",
-                page.is_surely_ours ? "the kernel" : "a kernel on this GPU", page.was_written ? "wrote" : "read",
-                page.address);
+                page.is_surely_ours ? "the kernel" : "a kernel on this GPU",
+                page.was_written ? "wrote" : "read", page.address);
     describe_place(triage, &page, &text);
     if (first_suspect_had_pointer(triage, &page))
         text_printf(&text, "; call %" PRIu64 " was given a pointer there", triage->verdict->suspects[0]->seq);

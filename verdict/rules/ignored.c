@@ -83,7 +83,8 @@ void add_ignored_errors(const struct triage *triage)
     for (size_t i = triage->verdict->preceding_count; i-- > 0;) {
         const struct logged_call *error = triage->verdict->preceding[i];
         enum function_class class = call_class(error);
-        bool writes_results = class == CLASS_WORK || class == CLASS_COLLECTIVE || class == CLASS_COPY_BLOCKING;
+        bool writes_results =
+            class == CLASS_WORK || class == CLASS_COLLECTIVE || class == CLASS_COPY_BLOCKING;
         if (error->inner || !writes_results)
             continue;
         BECAUSE(triage, "ignored-error",

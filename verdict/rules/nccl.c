@@ -64,8 +64,8 @@ static bool blame_status(const struct triage *triage)
     return conclude(triage, sense->cause, BLAME_CULPRIT, sense->confidence);
 }
 
-/* It comes early: NCCL tries out the driver's features while it sets up, so the failures inside such a call are
- * harmless. */
+/* It comes early: NCCL tries out the driver's features while it sets up, so the failures inside such a call
+ * are harmless. */
 bool rule_nccl_says_why(const struct triage *triage)
 {
     if (triage->library != LIBRARY_NCCL || status_of(triage) == NCCL_UNHANDLED_CUDA_ERROR)

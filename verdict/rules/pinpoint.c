@@ -32,7 +32,8 @@ static void cite_wait(const struct triage *triage)
     BECAUSE(triage, "sync-fault",
             "the call returned success, and the fault came while --sync waited for it; %s",
             is_alone ? "all other work that was seen had finished" : "other work was under way too");
-    BECAUSE(triage, "sync-next-call", "the job was not told yet, so its own error or traceback will blame a later call");
+    BECAUSE(triage, "sync-next-call",
+            "the job was not told yet, so its own error or traceback will blame a later call");
 }
 
 static void cite_marks(const struct triage *triage)

@@ -70,9 +70,10 @@ static void advise_against_pieces(const struct triage *triage, const struct frag
     if (!fragments->is_expandable)
         ADVISE(triage, "expandable-segments", "set " EXPANDABLE_SETTING);
     if (fragments->pinning_line && fragments->pinned >= fragments->free / 3)
-        ADVISE(triage, "allocate-lasting-first",
-               "make the tensors of %s before the large temporary ones, or call torch.cuda.empty_cache() first",
-               line_text(fragments->pinning_line).string);
+        ADVISE(
+            triage, "allocate-lasting-first",
+            "make the tensors of %s before the large temporary ones, or call torch.cuda.empty_cache() first",
+            line_text(fragments->pinning_line).string);
 }
 
 /* Null unless one of the large holders is growing. */
@@ -180,8 +181,9 @@ static void cite_what_is_unseen(const struct triage *triage, const struct memory
     if (sees_pool(holdings))
         outside -= holdings->reserved;
     if (holdings->view == VIEW_TOTALS)
-        BECAUSE(triage, "blocks-missed",
-                "cutriage missed some of PyTorch's allocations, so it cannot say which lines hold the memory");
+        BECAUSE(
+            triage, "blocks-missed",
+            "cutriage missed some of PyTorch's allocations, so it cannot say which lines hold the memory");
     if (outside <= picture->total / MINOR_SHARE)
         return;
     if (sees_pool(holdings))
@@ -190,8 +192,10 @@ static void cite_what_is_unseen(const struct triage *triage, const struct memory
     if (!hidden || (holdings->pytorch == PYTORCH_HOLDS_MOST && !sees_pool(holdings)))
         return;
     if (holdings->view == VIEW_ALLOCATIONS && !hidden->takes_it_early)
-        BECAUSE(triage, "pool-hidden", "%s reuses memory, so those lines made its pool grow, and others may "
-                "be using it now", hidden->title);
+        BECAUSE(triage, "pool-hidden",
+                "%s reuses memory, so those lines made its pool grow, and others may "
+                "be using it now",
+                hidden->title);
     else if (holdings->view != VIEW_ALLOCATIONS)
         BECAUSE(triage, "pool-hidden",
                 "%s keeps its memory in a pool, which hides how much of it is in use, and by which tensors",

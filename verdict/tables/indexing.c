@@ -6,11 +6,10 @@
 
 /* Parts of names in PyTorch and its compiler, TensorFlow, XLA, Paddle, CuPy, llama.cpp and vLLM. */
 static const char *const indexing[] = {
-    "gather",   "scatter",      "embedding",     "lookup",         "get_rows",  "set_rows",
-    "nll_loss", "crossentropy", "cross_entropy", "xent",           "one_hot",   "onehot",
-    "take",     "put_kernel",   "multinomial",   "ctc_loss",       "margin",    "unpool",
-    "segment",  "bincount",     "histogram",     "paged_attention", "reshape_and_cache",
-    "index",
+    "gather",          "scatter",           "embedding", "lookup",  "get_rows", "set_rows", "nll_loss",
+    "crossentropy",    "cross_entropy",     "xent",      "one_hot", "onehot",   "take",     "put_kernel",
+    "multinomial",     "ctc_loss",          "margin",    "unpool",  "segment",  "bincount", "histogram",
+    "paged_attention", "reshape_and_cache", "index",
 };
 
 /* These have such a part for another reason: they count, or they move a collective's data. */

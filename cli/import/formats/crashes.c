@@ -1,5 +1,5 @@
-/* What is left of a crash: a kernel's assertion, compute-sanitizer's report, a core dump's progress, an Xid, a
- * signal's backtrace. */
+/* What is left of a crash: a kernel's assertion, compute-sanitizer's report, a core dump's progress, an Xid,
+ * a signal's backtrace. */
 #include <signal.h>
 
 #include "cli/import/formats.h"
@@ -89,7 +89,8 @@ static bool read_api_error(struct reading *reading, const struct format *format,
     return true;
 }
 
-/* "#0 0x7462c3bac620 _Z4blurPf". The field runs on from the address into the name, and whatever words follow. */
+/* "#0 0x7462c3bac620 _Z4blurPf". The field runs on from the address into the name, and whatever words follow.
+ */
 #define DUMP_FRAME "\\# \\d{1,2}+ \\s?+ 0x ( [\\w\\s$]{5,1500}+ )"
 #define NEXT_DUMP_FRAME_REACH 80
 
@@ -107,7 +108,8 @@ static bool read_name_in_frame(const struct match *match, struct text *name)
 static struct quotation read_dumped_kernel(struct match *match)
 {
     struct quotation kernel = {"a kernel"};
-    for (size_t reach = REPORT_REACH; ahead(match, reach, DUMP_FRAME " | Detected an exception") && has_field(match, 1);
+    for (size_t reach = REPORT_REACH;
+         ahead(match, reach, DUMP_FRAME " | Detected an exception") && has_field(match, 1);
          reach = NEXT_DUMP_FRAME_REACH) {
         char buffer[1536];
         struct text name = TEXT_OVER(buffer);
@@ -121,7 +123,8 @@ static struct quotation read_dumped_kernel(struct match *match)
     return kernel;
 }
 
-/* The driver's progress lines name the kernel, unless the warp had exited. The outermost frame is the kernel. */
+/* The driver's progress lines name the kernel, unless the warp had exited. The outermost frame is the kernel.
+ */
 static bool read_core_dump(struct reading *reading, const struct format *format, struct match *match)
 {
     (void)format;

@@ -36,6 +36,7 @@ int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned
 
 int cudaMallocMipmappedArray(long array, long format, struct extent extent, unsigned levels, unsigned flags)
 {
-    say("array %ld %ld %zu %zu %zu %u %u", array, format, extent.width, extent.height, extent.depth, levels, flags);
+    say("array %ld %ld %zu %zu %zu %u %u", array, format, extent.width, extent.height, extent.depth, levels,
+        flags);
     return planned_status();
 }

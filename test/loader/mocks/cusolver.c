@@ -10,9 +10,10 @@ int cusolverDnCreate(void **handle)
 }
 
 int cusolverSpCcsreigvsi(long handle, int m, int count, long descriptor, long values, long rows, long columns,
-                         struct complex_float shift, long start, int steps, float tolerance, long value, long vector)
+                         struct complex_float shift, long start, int steps, float tolerance, long value,
+                         long vector)
 {
-    say("eigenvalue %ld %d %d %ld %ld %ld %ld %g %g %ld %d %g %ld %ld", handle, m, count, descriptor, values, rows,
-        columns, shift.real, shift.imaginary, start, steps, tolerance, value, vector);
+    say("eigenvalue %ld %d %d %ld %ld %ld %ld %g %g %ld %d %g %ld %ld", handle, m, count, descriptor, values,
+        rows, columns, shift.real, shift.imaginary, start, steps, tolerance, value, vector);
     return planned_status();
 }

@@ -64,7 +64,8 @@ int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned
 
 int cusolverDnCreate(void **handle);
 int cusolverSpCcsreigvsi(long handle, int m, int count, long descriptor, long values, long rows, long columns,
-                         struct complex_float shift, long start, int steps, float tolerance, long value, long vector);
+                         struct complex_float shift, long start, int steps, float tolerance, long value,
+                         long vector);
 int cusparseCreate(void **handle);
 int cusparseDnnz_compress(void *handle, int m, void *descriptor, const double *values, const int *rows,
                           int *per_row, int *total, double tolerance);

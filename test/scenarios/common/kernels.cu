@@ -133,7 +133,7 @@ const void *clip_activations_symbol(void)
 void load_kernels(void)
 {
     const void *const kernels[] = {(void *)clip_activations, (void *)decay_weights, (void *)follow_label,
-                                   (void *)idle_for, (void *)never_end, (void *)wait_for_host};
+                                   (void *)idle_for,         (void *)never_end,     (void *)wait_for_host};
     cudaFuncAttributes attributes;
     for (const void *kernel : kernels)
         cudaFuncGetAttributes(&attributes, kernel);

@@ -1,10 +1,9 @@
 /* Queues work behind a gate that only this thread opens, as XLA does to time it.
  *   gate=block|callback   a kernel of many threads, or a host callback (a kernel of one thread)
  *   rounds=N              how often (1)
- *   fault=behind|after    a kernel reads a label that is out of range, behind the last gate or once it is open
- *   then=gemm             ends with one more GEMM
- *   reset=yes             does everything twice, with a device reset in between
- * One GEMM comes first, and one of the same shape is behind each gate. */
+ *   fault=behind|after    a kernel reads a label that is out of range, behind the last gate or once it is
+ * open then=gemm             ends with one more GEMM reset=yes             does everything twice, with a
+ * device reset in between One GEMM comes first, and one of the same shape is behind each gate. */
 #include "test/scenarios/common/job.h"
 #include "test/scenarios/common/kernels.h"
 #include "test/scenarios/common/options.h"

@@ -1,5 +1,6 @@
-/* Writes a dump as cudacoredump.h describes it. The last thread of the last block faults, a quarter of the way
- * into its kernel. A row is a list of 32-bit words, and is as long as the simulated driver would make it. */
+/* Writes a dump as cudacoredump.h describes it. The last thread of the last block faults, a quarter of the
+ * way into its kernel. A row is a list of 32-bit words, and is as long as the simulated driver would make it.
+ */
 #include "driver/core_dump.h"
 
 #include <stdlib.h>
@@ -11,7 +12,20 @@
 #define WIDE(value) (uint32_t)(value), (uint32_t)((uint64_t)(value) >> 32)
 #define XYZ(dims) (dims).x, (dims).y, (dims).z
 
-enum { REGISTERS = 5, CUBIN = 7, STACK = 8, DEVICES, CONTEXTS, SMS, GRIDS, BLOCKS, WARPS, THREADS, MODULES, PREDICATES };
+enum {
+    REGISTERS = 5,
+    CUBIN = 7,
+    STACK = 8,
+    DEVICES,
+    CONTEXTS,
+    SMS,
+    GRIDS,
+    BLOCKS,
+    WARPS,
+    THREADS,
+    MODULES,
+    PREDICATES
+};
 enum { CONTEXT_ID = 0xc0, MODULE_ID = 0xd0, GRID_ID = 7, REGISTER_COUNT = 32, INSTRUCTION_BYTES = 16 };
 enum { LONGEST_ROW = 40, APPLICATION_KERNEL = 2, GRID_ACTIVE = 2, R525 = 12000, R555 = 12050, R565 = 12070 };
 enum { R570 = 12080, R575 = 12090, R580 = 13000 };
@@ -21,9 +35,12 @@ static const struct exception {
     uint32_t number;
     const char *name;
 } exceptions[] = {
-    {700, 14, "WARP_ILLEGAL_ADDRESS"},        {710, 12, "WARP_ASSERT"},
-    {714, 9, "WARP_HARDWARE_STACK_OVERFLOW"}, {715, 4, "WARP_ILLEGAL_INSTRUCTION"},
-    {716, 6, "WARP_MISALIGNED_ADDRESS"},      {717, 7, "WARP_INVALID_ADDRESS_SPACE"},
+    {700, 14, "WARP_ILLEGAL_ADDRESS"},
+    {710, 12, "WARP_ASSERT"},
+    {714, 9, "WARP_HARDWARE_STACK_OVERFLOW"},
+    {715, 4, "WARP_ILLEGAL_INSTRUCTION"},
+    {716, 6, "WARP_MISALIGNED_ADDRESS"},
+    {717, 7, "WARP_INVALID_ADDRESS_SPACE"},
     {718, 8, "WARP_INVALID_PC"},
 };
 
@@ -31,10 +48,10 @@ static const struct exception {
 static const struct {
     int table, since, words;
 } row_lengths[] = {
-    {DEVICES, 0, 20},   {DEVICES, R575, 22}, {CONTEXTS, 0, 10}, {MODULES, 0, 2},    {GRIDS, 0, 26},
-    {GRIDS, R525, 30},  {GRIDS, R565, 34},   {SMS, 0, 2},       {SMS, R555, 10},    {SMS, R580, 12},
-    {BLOCKS, 0, 6},     {BLOCKS, R525, 10},  {BLOCKS, R565, 14}, {WARPS, 0, 8},     {WARPS, R525, 10},
-    {WARPS, R570, 12},  {WARPS, R575, 16},   {THREADS, 0, 12},  {THREADS, R575, 14}, {STACK, 0, 6},
+    {DEVICES, 0, 20},  {DEVICES, R575, 22}, {CONTEXTS, 0, 10},  {MODULES, 0, 2},     {GRIDS, 0, 26},
+    {GRIDS, R525, 30}, {GRIDS, R565, 34},   {SMS, 0, 2},        {SMS, R555, 10},     {SMS, R580, 12},
+    {BLOCKS, 0, 6},    {BLOCKS, R525, 10},  {BLOCKS, R565, 14}, {WARPS, 0, 8},       {WARPS, R525, 10},
+    {WARPS, R570, 12}, {WARPS, R575, 16},   {THREADS, 0, 12},   {THREADS, R575, 14}, {STACK, 0, 6},
 };
 
 struct row {
@@ -55,25 +72,29 @@ static uint32_t add_table(struct elf_writer *writer, const char *name, int type,
     char packed[2 * sizeof *rows];
     for (size_t i = 0; i < count; i++)
         memcpy(packed + i * size, &rows[i], size);
-    Elf64_Shdr section = {.sh_type = SECTION(type), .sh_link = parent.table, .sh_info = parent.row, .sh_entsize = size};
+    Elf64_Shdr section = {
+        .sh_type = SECTION(type), .sh_link = parent.table, .sh_info = parent.row, .sh_entsize = size};
     return writer_add(writer, name, section, packed, count * size);
 }
 
-static void add_bytes(struct elf_writer *writer, const char *name, int type, struct parent parent, const void *bytes,
-                      size_t size)
+static void add_bytes(struct elf_writer *writer, const char *name, int type, struct parent parent,
+                      const void *bytes, size_t size)
 {
-    writer_add(writer, name, (Elf64_Shdr){.sh_type = SECTION(type), .sh_link = parent.table, .sh_info = parent.row}, bytes, size);
+    writer_add(writer, name,
+               (Elf64_Shdr){.sh_type = SECTION(type), .sh_link = parent.table, .sh_info = parent.row}, bytes,
+               size);
 }
 
 static uint32_t add_device(struct elf_writer *writer)
 {
     char strings[256];
     int major = sim_settings.architecture / 10, minor = sim_settings.architecture % 10;
-    int size = snprintf(strings, sizeof strings, "%csm_%d%c%s", 0, sim_settings.architecture, 0, sim_settings.gpu_name);
+    int size = snprintf(strings, sizeof strings, "%csm_%d%c%s", 0, sim_settings.architecture, 0,
+                        sim_settings.gpu_name);
     uint32_t architecture = 1, name = architecture + strlen(strings + architecture) + 1;
     writer_add(writer, ".strtab", (Elf64_Shdr){.sh_type = SHT_STRTAB}, strings, size + 1);
-    struct row device = {{WIDE(name), WIDE(name), WIDE(architecture), 0, sim_gpu_pci_bus(0), 0, 2, 64, 32, 255, 7,
-                          major, minor, INSTRUCTION_BYTES}};
+    struct row device = {{WIDE(name), WIDE(name), WIDE(architecture), 0, sim_gpu_pci_bus(0), 0, 2, 64, 32,
+                          255, 7, major, minor, INSTRUCTION_BYTES}};
     return add_table(writer, ".cudbg.devtbl", DEVICES, (struct parent){0}, &device, 1);
 }
 
@@ -81,9 +102,9 @@ static void add_code(struct elf_writer *writer, struct parent device, const stru
                      const struct loaded_cubin *cubin)
 {
     struct row context = {{WIDE(CONTEXT_ID), [9] = crash->host_thread}}, module = {{WIDE(MODULE_ID)}};
-    struct row grid = {{WIDE(GRID_ID), WIDE(CONTEXT_ID), WIDE(cubin->entry), WIDE(cubin->entry), WIDE(MODULE_ID),
-                        WIDE(0), WIDE(0), APPLICATION_KERNEL, 0, GRID_ACTIVE, REGISTER_COUNT, XYZ(crash->grid),
-                        XYZ(crash->block), 0, crash->host_thread}};
+    struct row grid = {{WIDE(GRID_ID), WIDE(CONTEXT_ID), WIDE(cubin->entry), WIDE(cubin->entry),
+                        WIDE(MODULE_ID), WIDE(0), WIDE(0), APPLICATION_KERNEL, 0, GRID_ACTIVE, REGISTER_COUNT,
+                        XYZ(crash->grid), XYZ(crash->block), 0, crash->host_thread}};
     struct parent parent = {add_table(writer, ".cudbg.ctxtbl.dev0", CONTEXTS, device, &context, 1)};
     parent.table = add_table(writer, ".cudbg.modtbl.dev0.ctx0", MODULES, parent, &module, 1);
     add_bytes(writer, ".cudbg.relfimg.dev0.ctx0", CUBIN, parent, cubin->image.bytes, cubin->image.size);
@@ -95,13 +116,14 @@ static struct dim3 last_of(struct dim3 dims)
     return (struct dim3){dims.x - 1, dims.y - 1, dims.z - 1};
 }
 
-static void add_thread(struct elf_writer *writer, struct parent sm, const struct crash *crash, uint32_t exception,
-                       uint64_t pc, uint64_t offset)
+static void add_thread(struct elf_writer *writer, struct parent sm, const struct crash *crash,
+                       uint32_t exception, uint64_t pc, uint64_t offset)
 {
     static const uint32_t zeros[REGISTER_COUNT];
     struct row block = {{WIDE(GRID_ID), XYZ(last_of(crash->grid))}};
     struct row warp = {{WIDE(pc), 0, 1, 1, 0, 1, 0, REGISTER_COUNT}};
-    struct row thread = {{WIDE(pc + INSTRUCTION_BYTES), WIDE(offset + INSTRUCTION_BYTES), 0, XYZ(last_of(crash->block)), exception}};
+    struct row thread = {{WIDE(pc + INSTRUCTION_BYTES), WIDE(offset + INSTRUCTION_BYTES), 0,
+                          XYZ(last_of(crash->block)), exception}};
     struct parent parent = {add_table(writer, ".cudbg.ctatbl.dev0.sm1", BLOCKS, sm, &block, 1)};
     parent.table = add_table(writer, ".cudbg.wptbl.dev0.sm1.cta0", WARPS, parent, &warp, 1);
     parent.table = add_table(writer, ".cudbg.lntbl.dev0.sm1.cta0.wp0", THREADS, parent, &thread, 1);
@@ -156,8 +178,10 @@ static void expand_path(char *path, size_t size)
     fclose(out);
 }
 
-#define PROGRESS(format, ...) \
-    (getenv("CUDA_COREDUMP_SHOW_PROGRESS") ? fprintf(stderr, "[00:00:00.000000] coredump: " format "\n", __VA_ARGS__) : 0)
+#define PROGRESS(format, ...)                                                       \
+    (getenv("CUDA_COREDUMP_SHOW_PROGRESS")                                          \
+         ? fprintf(stderr, "[00:00:00.000000] coredump: " format "\n", __VA_ARGS__) \
+         : 0)
 
 static void show_exception(const struct crash *crash, const struct exception *exception, uint64_t pc)
 {
@@ -190,7 +214,8 @@ void core_dump(const struct crash *crash)
     const struct exception *exception = exceptions;
     while (exception < exceptions + COUNT(exceptions) && exception->status != crash->status)
         exception++;
-    if (exception == exceptions + COUNT(exceptions) || strcmp(getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") ?: "", "1") != 0)
+    if (exception == exceptions + COUNT(exceptions) ||
+        strcmp(getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") ?: "", "1") != 0)
         return;
     struct loaded_cubin cubin = cubin_load(crash->module, crash->kernel);
     show_exception(crash, exception, cubin.entry + offset_of_fault(&cubin));

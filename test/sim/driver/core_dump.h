@@ -33,7 +33,8 @@ struct elf_writer {
 
 void writer_begin(struct elf_writer *writer);
 /* Returns its number. The name, offset and size in SECTION are filled in. */
-uint32_t writer_add(struct elf_writer *writer, const char *name, Elf64_Shdr section, const void *bytes, size_t size);
+uint32_t writer_add(struct elf_writer *writer, const char *name, Elf64_Shdr section, const void *bytes,
+                    size_t size);
 struct code writer_finish(struct elf_writer *writer, uint16_t type);
 
 /* loaded_cubin.c */

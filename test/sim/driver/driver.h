@@ -89,8 +89,8 @@ struct work {
     int (*run)(struct context *context, void *payload);
     struct stream *awaited;
     uint64_t awaited_ticket;
-    uint64_t order; /* of submission, over all streams */
-    uint64_t due;   /* under --lag, the client's call at which it runs unasked */
+    uint64_t order;       /* of submission, over all streams */
+    uint64_t due;         /* under --lag, the client's call at which it runs unasked */
     const uint32_t *flag; /* the work does not end while this is 0; may be null */
     bool hangs, runs_on_host;
     size_t size;

@@ -32,7 +32,8 @@ void writer_begin(struct elf_writer *writer)
     fwrite(&(Elf64_Ehdr){0}, sizeof(Elf64_Ehdr), 1, writer->out);
 }
 
-uint32_t writer_add(struct elf_writer *writer, const char *name, Elf64_Shdr section, const void *bytes, size_t size)
+uint32_t writer_add(struct elf_writer *writer, const char *name, Elf64_Shdr section, const void *bytes,
+                    size_t size)
 {
     if (writer->count == MAX_WRITTEN_SECTIONS)
         abort();
@@ -48,7 +49,7 @@ struct code writer_finish(struct elf_writer *writer, uint16_t type)
 {
     static const char own_name[] = ".shstrtab";
     uint32_t names = writer_add(writer, own_name, (Elf64_Shdr){.sh_type = SHT_STRTAB}, writer->strings,
-                             writer->strings_size + sizeof own_name);
+                                writer->strings_size + sizeof own_name);
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, CUDA_OS_ABI},
         .e_type = type,

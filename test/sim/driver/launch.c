@@ -156,8 +156,13 @@ static int launch(const struct function *function, struct dim3 grid, struct dim3
     size_t size = sizeof(struct queued_launch) + parameter_offset(kernel, MAX_KERNEL_PARAMETERS);
     struct work *work = work_new(run_launch, NULL, size);
     struct queued_launch *queued = (struct queued_launch *)work->payload;
-    *queued = (struct queued_launch){kernel, grid, block, sim_kernel_injection(SIM_FAULT, kernel->name),
-                                     sim_current_call()->corrupts, &function->code, syscall(SYS_gettid)};
+    *queued = (struct queued_launch){kernel,
+                                     grid,
+                                     block,
+                                     sim_kernel_injection(SIM_FAULT, kernel->name),
+                                     sim_current_call()->corrupts,
+                                     &function->code,
+                                     syscall(SYS_gettid)};
     for (int i = 0; i < MAX_KERNEL_PARAMETERS && kernel->parameter_sizes[i]; i++)
         memcpy(queued->parameters + parameter_offset(kernel, i), parameters[i], kernel->parameter_sizes[i]);
     work->hangs = sim_kernel_injection(SIM_HANG, kernel->name);

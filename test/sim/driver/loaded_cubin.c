@@ -19,7 +19,8 @@ static struct loaded_cubin stand_in_for(const char *kernel)
                                    .st_value = CODE_START,
                                    .st_size = STAND_IN_SIZE}};
     Elf64_Shdr table = {.sh_type = SHT_SYMTAB, .sh_info = 1, .sh_entsize = sizeof *symbols};
-    table.sh_link = writer_add(&writer, ".strtab", (Elf64_Shdr){.sh_type = SHT_STRTAB}, kernel, strlen(kernel) + 1);
+    table.sh_link =
+        writer_add(&writer, ".strtab", (Elf64_Shdr){.sh_type = SHT_STRTAB}, kernel, strlen(kernel) + 1);
     writer_add(&writer, ".symtab", table, symbols, sizeof symbols);
     return (struct loaded_cubin){writer_finish(&writer, ET_EXEC), CODE_START, STAND_IN_SIZE};
 }
@@ -58,7 +59,8 @@ struct loaded_cubin cubin_load(struct code module, const char *kernel)
         if (symbols[i].st_shndx < SHN_LORESERVE)
             symbols[i].st_value += sections[symbols[i].st_shndx].sh_addr;
     for (size_t i = 0; i < COUNT(tables); i++) {
-        const Elf64_Shdr *relocations = cubin_section(cubin, ".rel.", tables[i]) ?: cubin_section(cubin, ".rela.", tables[i]);
+        const Elf64_Shdr *relocations =
+            cubin_section(cubin, ".rel.", tables[i]) ?: cubin_section(cubin, ".rela.", tables[i]);
         if (relocations)
             relocate(cubin, relocations, symbols);
     }
