@@ -33,7 +33,7 @@ void hangs_observe(struct hangs *hangs, struct watched *process, const struct lo
         return;
     }
     process->still_for += elapsed;
-    process->may_be_waiting = log->has_unreturned_call || header->has_marks || header->has_collectives;
+    process->may_be_waiting = log->has_unreturned_call || header->has_marks || has_extra_file(header, EXTRA_COLLECTIVES);
     /* A rank that is idle may be the one that other hosts wait for. */
     bool is_here = log->live && !(header->identity.flags & PROCESS_COPIED_LIVE);
     bool matters = is_here && (process->may_be_waiting || header->identity.rank >= 0);

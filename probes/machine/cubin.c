@@ -143,7 +143,7 @@ bool cubin_place(char *image, size_t size, uint64_t address, struct code_place *
 {
     *place = (struct code_place){0};
     Elf *elf = elf_version(EV_CURRENT) != EV_NONE ? elf_memory(image, size) : NULL;
-    struct symbols symbols;
+    struct symbols symbols = {0};
     if (find_symbols(elf, &symbols))
         find_function(elf, &symbols, address, place);
     if (place->function) {

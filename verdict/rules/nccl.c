@@ -16,8 +16,7 @@ static const struct reason {
     const char *headline; /* null for the cause's own */
     const char *advice_id, *advice;
 } reasons[] = {
-#define REASON(statuses, words, cause, ...) {statuses, words, CAUSE_##cause, __VA_ARGS__},
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#define REASON(statuses, words, cause, ...) {statuses, words, CAUSE_##cause, .confidence = __VA_ARGS__},
 #include "verdict/tables/nccl_reasons.def"
 };
 
