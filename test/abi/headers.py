@@ -126,8 +126,9 @@ class Release:
         return {name: (result, [measured[text] for text in texts]) for name, (result, texts) in found.items()}
 
     def constants(self, names: Iterable[str]) -> dict[str, int]:
-        """The values of those enumerators that this release has."""
+        """The values of those enumerators and macros that this release has."""
         words = set(re.findall(r"\w+", self.text))
+        words.update(re.findall(r"#define (\w+) +[0-9]", self.compiler("-E", "-dM", source="")))
         return self.evaluate(name for name in names if name in words)
 
 

@@ -14,7 +14,8 @@ FORWARDED_FLOATS = {"x86_64": 3, "aarch64": 8}
 
 # What the vendor calls the parameters that each role may stand for.
 NAMES = {
-    "a": r"sendbuff|buff|localbuff|A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr|h?[gG]raphExec|hGraph|graph",
+    "a": r"sendbuff|buff|localbuff|A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr|h?[gG]raphExec|hGraph|graph"
+    r"|hEvent|event",
     "b": r"recvbuff|hGraphExec|B|Barray|x|xarray|d?w|dst\w*",
     "c": r"C|D|Carray|yarray|d?y",
     "workspace": r"work[sS]pace",

@@ -105,7 +105,7 @@ static void add_code(struct elf_writer *writer, struct parent device, const stru
     struct row grid = {{WIDE(GRID_ID), WIDE(CONTEXT_ID), WIDE(cubin->entry), WIDE(cubin->entry),
                         WIDE(MODULE_ID), WIDE(0), WIDE(0), APPLICATION_KERNEL, 0, GRID_ACTIVE, REGISTER_COUNT,
                         XYZ(crash->grid), XYZ(crash->block), 0, crash->host_thread}};
-    struct parent parent = {add_table(writer, ".cudbg.ctxtbl.dev0", CONTEXTS, device, &context, 1)};
+    struct parent parent = {.table = add_table(writer, ".cudbg.ctxtbl.dev0", CONTEXTS, device, &context, 1)};
     parent.table = add_table(writer, ".cudbg.modtbl.dev0.ctx0", MODULES, parent, &module, 1);
     add_bytes(writer, ".cudbg.relfimg.dev0.ctx0", CUBIN, parent, cubin->image.bytes, cubin->image.size);
     add_table(writer, ".cudbg.gridtbl.dev0", GRIDS, device, &grid, 1);
@@ -124,7 +124,7 @@ static void add_thread(struct elf_writer *writer, struct parent sm, const struct
     struct row warp = {{WIDE(pc), 0, 1, 1, 0, 1, 0, REGISTER_COUNT}};
     struct row thread = {{WIDE(pc + INSTRUCTION_BYTES), WIDE(offset + INSTRUCTION_BYTES), 0,
                           XYZ(last_of(crash->block)), exception}};
-    struct parent parent = {add_table(writer, ".cudbg.ctatbl.dev0.sm1", BLOCKS, sm, &block, 1)};
+    struct parent parent = {.table = add_table(writer, ".cudbg.ctatbl.dev0.sm1", BLOCKS, sm, &block, 1)};
     parent.table = add_table(writer, ".cudbg.wptbl.dev0.sm1.cta0", WARPS, parent, &warp, 1);
     parent.table = add_table(writer, ".cudbg.lntbl.dev0.sm1.cta0.wp0", THREADS, parent, &thread, 1);
     add_bytes(writer, ".cudbg.regs.dev0.sm1.cta0.wp0.ln0", REGISTERS, parent, zeros, sizeof zeros);
@@ -153,7 +153,7 @@ static struct code build(const struct crash *crash, uint32_t exception, const st
     struct elf_writer writer;
     uint64_t offset = offset_of_fault(cubin), pc = cubin->entry + offset;
     writer_begin(&writer);
-    struct parent device = {add_device(&writer)};
+    struct parent device = {.table = add_device(&writer)};
     add_code(&writer, device, crash, cubin);
     struct row sms[2] = {[1] = {{1, 0, exception, 1, WIDE(pc)}}};
     struct parent sm = {add_table(&writer, ".cudbg.smtbl.dev0", SMS, device, sms, COUNT(sms)), 1};
