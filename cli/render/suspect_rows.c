@@ -69,6 +69,8 @@ static void add_basis(struct text *text, const struct lineup *lineup)
         return;
     if (lineup->basis == BASIS_ASSERTION)
         text_printf(text, "; the assertion fits %s%zu", is_one ? "only " : "", lineup->leading);
+    else if (lineup->basis == BASIS_DUMP)
+        text_printf(text, "; the core dump fits %s%zu", is_one ? "only " : "", lineup->leading);
     else if (lineup->basis == BASIS_INDEXING)
         text_printf(text, "; the first %zu index%s by data", lineup->leading, is_one ? "es" : "");
 }
@@ -98,7 +100,7 @@ static size_t count_shown(const struct lineup *lineup, enum suspects_shown shown
         return most;
     if (lineup->is_singled_out)
         return 1;
-    bool has_favourites = lineup->basis == BASIS_ASSERTION && lineup->leading < most;
+    bool has_favourites = lineup->basis >= BASIS_ASSERTION && lineup->leading < most;
     return has_favourites ? lineup->leading : most;
 }
 

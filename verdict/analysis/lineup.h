@@ -13,12 +13,13 @@ struct suspect {
     size_t calls;                   /* from its line, that could be at fault; may be 0 */
 };
 
-/* Why the first suspects are first. */
+/* Why the first suspects are first, from the weakest reason to the strongest. */
 enum lineup_basis {
     BASIS_AGE, /* nothing tells them apart */
     BASIS_INDEXING,
     BASIS_ASSERTION,
     BASIS_ADDRESS, /* an operand, or where the fault was */
+    BASIS_DUMP,    /* the core dump names their kernel */
 };
 
 struct lineup {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "verdict/analysis/assertion.h"
+#include "verdict/analysis/fault_site.h"
 #include "verdict/analysis/finished.h"
 #include "verdict/analysis/source.h"
 #include "verdict/tables/indexing.h"
@@ -25,6 +26,7 @@ struct candidate {
     const struct logged_call *call;
     uint64_t ran_at; /* its own number, or that of its graph's launch */
     enum grade grade;
+    enum site_match site;
     enum assertion_match match;
     bool indexes;
     bool is_expanded;        /* a graph's launch, whose calls are candidates of their own */
@@ -39,6 +41,7 @@ struct search {
     bool is_fault; /* as against a hang, or a call that never returned */
     bool is_assert;
     const struct assertion *assertion; /* null if its text is not known */
+    struct fault_site site;
     struct candidate *candidates;
     size_t count, capacity;
     uint64_t expanded_graphs[GRAPHS_MAX];
@@ -87,6 +90,7 @@ static void add_candidate(struct search *search, const struct logged_call *call,
         .call = call,
         .ran_at = ran_at,
         .grade = grade,
+        .site = fault_site_match(search->incident, &search->site, call),
         .match = search->assertion ? assertion_match(search->assertion, call) : ASSERTION_NO_MATCH,
         .indexes = search->is_fault && is_kernel && kernel_indexes(call->shape->kernel),
         .is_placed_by_marks = search->progress->count > 0 && grade < GRADE_MAYBE_HOST_POINTER,
@@ -249,11 +253,20 @@ static int compare_by_marks(const struct candidate *a, const struct candidate *b
     return ASCENDING(a->ran_at, b->ran_at);
 }
 
+static bool is_ruled_out(const struct candidate *candidate)
+{
+    return candidate->site == SITE_RULED_OUT;
+}
+
 static int most_suspect_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
+    if (is_ruled_out(a) != is_ruled_out(b))
+        return ASCENDING(is_ruled_out(a), is_ruled_out(b));
     if (a->is_before_gap != b->is_before_gap)
         return ASCENDING(a->is_before_gap, b->is_before_gap);
+    if (a->site != b->site)
+        return DESCENDING(a->site, b->site);
     if (a->match != b->match)
         return DESCENDING(a->match, b->match);
     if (a->is_placed_by_marks && b->is_placed_by_marks && compare_by_marks(a, b) != 0)
@@ -301,7 +314,7 @@ static uint64_t place_of(const struct log *log, const struct logged_call *call)
 /* A copy between sound operands runs no code that could go astray. */
 static bool could_be_at_fault(const struct search *search, const struct candidate *candidate)
 {
-    if (candidate->is_expanded)
+    if (candidate->is_expanded || is_ruled_out(candidate))
         return false;
     bool is_sound_transfer = is_transfer(candidate->call) && candidate->grade == GRADE_TRANSFER;
     return !search->is_fault || !is_sound_transfer || candidate == search->candidates;
@@ -309,6 +322,10 @@ static bool could_be_at_fault(const struct search *search, const struct candidat
 
 static enum lineup_basis basis_of(const struct candidate *candidate)
 {
+    if (candidate->site >= SITE_IS_KERNEL)
+        return BASIS_DUMP;
+    if (candidate->site == SITE_HAS_POINTER)
+        return BASIS_ADDRESS;
     if (candidate->match != ASSERTION_NO_MATCH)
         return BASIS_ASSERTION;
     return candidate->indexes && !candidate->is_placed_by_marks ? BASIS_INDEXING : BASIS_AGE;
@@ -363,7 +380,7 @@ static void line_up(const struct search *search, struct lineup *lineup)
     lineup->basis = basis_of(search->candidates);
     lineup->is_partial = suspicion->lacks_older_work || suspicion->has_unknown_graph;
     bool is_only_one = lineup->places == 1 && !lineup->is_partial;
-    bool is_named = lineup->basis == BASIS_ASSERTION && lineup->leading == 1;
+    bool is_named = lineup->basis >= BASIS_ASSERTION && lineup->leading == 1;
     lineup->is_singled_out = (is_only_one || is_named) && !suspicion->first_is_old;
 }
 
@@ -391,6 +408,7 @@ struct suspicion suspects_find(const struct triage *triage)
         .is_fault = call_returned(triage->call) && triage->call->record.status,
         .is_assert = failed_an_assertion(triage),
         .assertion = assertion_of(triage->incident, &assertion) ? &assertion : NULL,
+        .site = fault_site_of(triage->incident),
         .capacity = 2 * triage->log->call_count + triage->incident->graph_call_count + 1,
     };
     search.candidates = malloc(search.capacity * sizeof *search.candidates);
