@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "shim/arch/arch.h"
+#include "shim/host/fork.h"
 
 static bool read_reference(const struct object *user, const ElfW(Rela) * relocation,
                            struct reference *reference)
@@ -41,6 +42,12 @@ bool references_next(struct reference_cursor *cursor, struct reference *referenc
     return false;
 }
 
+/* Another thread may call through the slot at once. */
+static void store(const struct reference *reference, const void *address)
+{
+    __atomic_store_n((uintptr_t *)reference->slot, (uintptr_t)address + reference->addend, __ATOMIC_RELEASE);
+}
+
 void reference_rebind(const struct object *user, const struct reference *reference, const void *address)
 {
     if (!object_has_writable(user, reference->slot) || reference->slot % sizeof address)
@@ -48,10 +55,16 @@ void reference_rebind(const struct object *user, const struct reference *referen
     uintptr_t page_size = (uintptr_t)getpagesize(), page = reference->slot & -page_size;
     /* The loader rounds both ends down. */
     bool is_sealed = page + page_size > user->sealed_start && page + page_size <= user->sealed_end;
-    if (is_sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+    if (!is_sealed) {
+        store(reference, address);
         return;
-    /* Another thread may call through it at once. */
-    __atomic_store_n((uintptr_t *)reference->slot, (uintptr_t)address + reference->addend, __ATOMIC_RELEASE);
-    if (is_sealed)
+    }
+    /* Without the lock, one thread could seal the page again just before another writes to it. */
+    struct lock *lock = &fork_page_open()->unseal_lock;
+    lock_take(lock);
+    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) == 0) {
+        store(reference, address);
         mprotect((void *)page, page_size, PROT_READ);
+    }
+    lock_release(lock);
 }

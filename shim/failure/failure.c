@@ -265,6 +265,25 @@ static void handle(const struct event *event, struct record *record, struct fail
     open_in_turn(process, failure);
 }
 
+/* What every kind of failure starts from. Its time budget begins here. */
+static struct failure failure_at(const struct event *event)
+{
+    return (struct failure){
+        .event = event,
+        .call = &this_thread.slot->call,
+        .line = this_thread.slot->line,
+        .status = status_decode(event->site->library_id, event->status),
+        .seq = process_calls(this_thread.process),
+        .deadline = clock_now() + settings.timeout,
+    };
+}
+
+/* For a failure that has no call in the ring. */
+static struct record record_of_this_moment(void)
+{
+    return (struct record){.tick = tick_now(), .thread = this_thread.id, .device = this_thread.device};
+}
+
 void failure_handle(const struct event *event, struct record *record)
 {
     struct status status = status_decode(event->site->library_id, event->status);
@@ -281,15 +300,9 @@ void failure_handle(const struct event *event, struct record *record)
     if (this_thread.process->exiting && loudness == LOUDNESS_LOUD &&
         !function_queues_work(event->site->function))
         loudness = LOUDNESS_QUIET;
-    struct failure failure = {
-        .event = event,
-        .call = &this_thread.slot->call,
-        .line = this_thread.slot->line,
-        .status = status,
-        .sticky = sticky,
-        .loud = loudness == LOUDNESS_LOUD || sticky,
-        .deadline = clock_now() + settings.timeout,
-    };
+    struct failure failure = failure_at(event);
+    failure.sticky = sticky;
+    failure.loud = loudness == LOUDNESS_LOUD || sticky;
     handle(event, record, &failure, loudness);
     guard_end(&guard);
 }
@@ -298,18 +311,11 @@ void failure_of_numbers(const struct event *event, const struct record *record, 
                         uint64_t key)
 {
     ring_anchor(this_thread.file);
-    struct failure failure = {
-        .event = event,
-        .call = &this_thread.slot->call,
-        .line = this_thread.slot->line,
-        .status = status_decode(event->site->library_id, event->status),
-        .record = *record,
-        .seq = process_calls(this_thread.process),
-        .deadline = clock_now() + settings.timeout,
-        .loud = true,
-        .findings = findings,
-        .key = key,
-    };
+    struct failure failure = failure_at(event);
+    failure.record = *record;
+    failure.loud = true;
+    failure.findings = findings;
+    failure.key = key;
     open_incident(this_thread.process, &failure, true);
 }
 
@@ -317,22 +323,13 @@ void failure_of_binding(const struct event *event, const char *findings, uint64_
 {
     shape_describe(event);
     ring_anchor(this_thread.file);
-    struct failure failure = {
-        .event = event,
-        .call = &this_thread.slot->call,
-        .line = this_thread.slot->line,
-        .status = status_decode(event->site->library_id, event->status),
-        .record = {.tick = tick_now(),
-                   .status = event->status,
-                   .thread = this_thread.id,
-                   .device = this_thread.device},
-        .seq = process_calls(this_thread.process),
-        .deadline = clock_now() + settings.timeout,
-        .loud = true,
-        .findings = findings,
-        .key = key,
-        .is_unbound = true,
-    };
+    struct failure failure = failure_at(event);
+    failure.record = record_of_this_moment();
+    failure.record.status = event->status;
+    failure.loud = true;
+    failure.findings = findings;
+    failure.key = key;
+    failure.is_unbound = true;
     open_in_turn(this_thread.process, &failure);
 }
 
@@ -342,18 +339,12 @@ void failure_handle_fault(const struct event *event, const struct record *record
     guard_begin(&guard);
     shape_describe(event);
     ring_anchor(this_thread.file);
-    struct failure failure = {
-        .event = event,
-        .call = &this_thread.slot->call,
-        .line = this_thread.slot->line,
-        .status = status_of_driver(code),
-        .record = *record,
-        .seq = process_calls(this_thread.process),
-        .sync_status = code,
-        .sticky = true,
-        .loud = true,
-        .deadline = clock_now() + settings.timeout,
-    };
+    struct failure failure = failure_at(event);
+    failure.status = status_of_driver(code);
+    failure.record = *record;
+    failure.sync_status = code;
+    failure.sticky = true;
+    failure.loud = true;
     open_in_turn(this_thread.process, &failure);
     guard_end(&guard);
 }
@@ -363,19 +354,10 @@ void failure_of_search(const struct event *event)
     struct guard guard;
     guard_begin(&guard);
     shape_describe(event);
-    struct failure failure = {
-        .event = event,
-        .call = &this_thread.slot->call,
-        .line = this_thread.slot->line,
-        .status = status_decode(event->site->library_id, event->status),
-        .record = {.tick = tick_now(),
-                   .stream = event->stream,
-                   .thread = this_thread.id,
-                   .device = this_thread.device},
-        .seq = process_calls(this_thread.process),
-        .found_nothing = true,
-        .deadline = clock_now() + settings.timeout,
-    };
+    struct failure failure = failure_at(event);
+    failure.record = record_of_this_moment();
+    failure.record.stream = event->stream;
+    failure.found_nothing = true;
     if (failure.call->kind != CALL_OTHER)
         open_in_turn(this_thread.process, &failure);
     guard_end(&guard);
@@ -386,17 +368,11 @@ void failure_of_pool(const struct event *event, const struct record *attempt, ui
 {
     shape_describe(event);
     ring_anchor(this_thread.file);
-    struct failure failure = {
-        .event = event,
-        .call = &this_thread.slot->call,
-        .line = this_thread.slot->line,
-        .status = status_of_driver(CODE_OUT_OF_MEMORY),
-        .record = *attempt,
-        .seq = process_calls(this_thread.process),
-        .pool_facts = facts,
-        .pool_request = request,
-        .deadline = clock_now() + settings.timeout,
-    };
+    struct failure failure = failure_at(event);
+    failure.status = status_of_driver(CODE_OUT_OF_MEMORY);
+    failure.record = *attempt;
+    failure.pool_facts = facts;
+    failure.pool_request = request;
     /* PyTorch has cleared the attempt's error. */
     struct last_error last_error = this_thread.last_error;
     open_in_turn(this_thread.process, &failure);

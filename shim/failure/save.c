@@ -14,6 +14,7 @@
 #include "shim/frameworks/python.h"
 #include "shim/hooks/context.h"
 #include "shim/hooks/handle.h"
+#include "shim/host/environment.h"
 #include "shim/host/io.h"
 #include "shim/recorder/snapshot.h"
 #include "shim/thread.h"
@@ -146,8 +147,8 @@ static void add_process(struct text *facts, const struct process *process)
     add_sleep(facts, &process->file->identity);
     if (process->exiting)
         fact_add(facts, FACT_EXITING, true);
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (visible && strlen(visible) < SPEC_SIZE / 4)
+    char visible[SPEC_SIZE / 4];
+    if (environment_read("CUDA_VISIBLE_DEVICES", visible, sizeof visible))
         fact_add_text(facts, FACT_VISIBLE_DEVICES, visible);
     frameworks_add_facts(facts);
 }

@@ -6,7 +6,7 @@
 
 #define UNKNOWN_TYPE 0xff
 
-__thread struct nccl_thread nccl_thread;
+__thread struct nccl_thread nccl_thread __attribute__((tls_model("initial-exec")));
 
 static uint8_t reduction_of(const struct event *event)
 {

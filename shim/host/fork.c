@@ -1,5 +1,6 @@
 #include "shim/host/fork.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -22,10 +23,7 @@ static bool reliable;
 
 struct fork_page *fork_page = &unopened;
 
-static void wipe(void)
-{
-    memset(fork_page, 0, sizeof *fork_page);
-}
+static void watch_forks(void);
 
 struct fork_page *fork_page_open(void)
 {
@@ -43,8 +41,7 @@ struct fork_page *fork_page_open(void)
     if (!first)
         return current;
     reliable = wipes;
-    if (!wipes)
-        __register_atfork(NULL, NULL, wipe, NULL);
+    watch_forks();
     return page;
 }
 
@@ -67,8 +64,11 @@ static bool wait_for_none(const unsigned *count, int64_t deadline)
 
 static void before_fork(void)
 {
-    __atomic_add_fetch(&fork_page->forks, 1, __ATOMIC_SEQ_CST);
-    wait_for_none(&fork_page->holding_off_forks, clock_now() + FORK_PATIENCE);
+    int saved_errno = errno;
+    struct fork_page *page = fork_page_open();
+    errno = saved_errno;
+    __atomic_add_fetch(&page->forks, 1, __ATOMIC_SEQ_CST);
+    wait_for_none(&page->holding_off_forks, clock_now() + FORK_PATIENCE);
 }
 
 static void after_fork_in_parent(void)
@@ -76,13 +76,26 @@ static void after_fork_in_parent(void)
     __atomic_sub_fetch(&fork_page->forks, 1, __ATOMIC_SEQ_CST);
 }
 
+static void after_fork_in_child(void)
+{
+    if (!reliable)
+        memset(fork_page, 0, sizeof *fork_page);
+}
+
+/* This cannot wait for the first need, which may come inside one of the job's own fork handlers: glibc 2.28
+ * to 2.35 hold the lock of the list while those run. Being early also puts the job's handlers outside ours.
+ */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    static bool watching;
+    if (libc_is_glibc() && !__atomic_exchange_n(&watching, true, __ATOMIC_RELAXED))
+        __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
+}
+
 /* Each side announces itself before it looks at the other, and this one gives way. */
 void fork_hold_off(void)
 {
-    static bool watching;
     struct fork_page *page = fork_page_open();
-    if (!__atomic_exchange_n(&watching, true, __ATOMIC_RELAXED))
-        __register_atfork(before_fork, after_fork_in_parent, NULL, NULL);
     int64_t deadline = clock_now() + FORK_PATIENCE;
     for (bool patient = true;; patient = wait_for_none(&page->forks, deadline)) {
         __atomic_add_fetch(&page->holding_off_forks, 1, __ATOMIC_SEQ_CST);

@@ -10,7 +10,8 @@ struct fork_page {
     struct process *process;
     struct lock start_lock;
     struct lock bind_lock;
-    unsigned closing; /* calls to dlclose under way */
+    struct lock unseal_lock; /* while a read-only page of references is writable */
+    unsigned closing;        /* calls to dlclose under way */
     unsigned forks, holding_off_forks;
 };
 
