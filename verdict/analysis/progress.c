@@ -144,13 +144,16 @@ bool progress_is_dormant(const struct progress *progress, const struct logged_ca
     return false;
 }
 
-bool progress_clears(const struct progress *progress, const struct logged_call *call)
+bool progress_had_finished(const struct progress *progress, const struct logged_call *call)
 {
     size_t index = stream_index(progress, call);
-    if (index == progress->count)
-        return false;
-    const struct stream_progress *stream = &progress->streams[index];
-    bool had_finished = stream->finished && call <= stream->finished;
-    bool had_not_begun = stream->barrier && call > stream->barrier;
-    return had_finished || had_not_begun;
+    return index < progress->count && progress->streams[index].finished &&
+           call <= progress->streams[index].finished;
+}
+
+bool progress_had_not_begun(const struct progress *progress, const struct logged_call *call)
+{
+    size_t index = stream_index(progress, call);
+    return index < progress->count && progress->streams[index].barrier &&
+           call > progress->streams[index].barrier;
 }

@@ -38,7 +38,8 @@ bool progress_is_single_call(const struct progress *progress);
 /* Whether the call's stream stood still while another busy one got past it, as when it awaits an event. */
 bool progress_is_dormant(const struct progress *progress, const struct logged_call *call);
 
-/* Whether the call's work had finished, or had not begun. */
-bool progress_clears(const struct progress *progress, const struct logged_call *call);
+/* What the marks say of the call's work. */
+bool progress_had_finished(const struct progress *progress, const struct logged_call *call);
+bool progress_had_not_begun(const struct progress *progress, const struct logged_call *call);
 
 #endif

@@ -223,6 +223,15 @@ static uint64_t first_after_last_gap(const struct log *log)
     return log->calls[first].seq;
 }
 
+/* The driver aborts the process after it has written a dump, so the last marks may not have reached the log.
+ */
+static bool is_cleared_by_marks(const struct search *search, const struct logged_call *call)
+{
+    if (progress_had_finished(search->progress, call))
+        return true;
+    return !search->site.kernel && progress_had_not_begun(search->progress, call);
+}
+
 static void gather_candidates(struct search *search)
 {
     const struct log *log = &search->incident->log;
@@ -233,7 +242,7 @@ static void gather_candidates(struct search *search)
         const struct logged_call *call = &log->calls[i];
         finished_note(&finished, call);
         note_graph_update(search, call);
-        if (!progress_clears(search->progress, call) && finished_leaves_open(&finished, call))
+        if (!is_cleared_by_marks(search, call) && finished_leaves_open(&finished, call))
             add_work(search, call);
         if (call->seq == search->whole_from && call->seq > 1)
             search->suspicion.lacks_older_work = finished_lacks_a_wait(&finished);
@@ -253,16 +262,33 @@ static int compare_by_marks(const struct candidate *a, const struct candidate *b
     return ASCENDING(a->ran_at, b->ran_at);
 }
 
-static bool is_ruled_out(const struct candidate *candidate)
+/* A library's call runs kernels whose names are not logged, but none that the job has launched itself. */
+static bool could_have_run_dumped_kernel(const struct candidate *candidate, bool is_launch_logged)
 {
-    return candidate->site == SITE_RULED_OUT;
+    if (candidate->site == SITE_RULED_OUT || candidate->is_expanded)
+        return false;
+    if (candidate->call->shape->kind == CALL_LAUNCH || call_does(candidate->call, ACTION_LAUNCH_GRAPH))
+        return true;
+    bool is_sound_transfer = is_transfer(candidate->call) && candidate->grade == GRADE_TRANSFER;
+    return !is_launch_logged && !is_sound_transfer;
+}
+
+static void keep_what_the_dump_allows(struct search *search)
+{
+    bool is_launch_logged = false;
+    for (size_t i = 0; i < search->count; i++)
+        if (search->candidates[i].site >= SITE_IS_KERNEL)
+            is_launch_logged = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < search->count; i++)
+        if (could_have_run_dumped_kernel(&search->candidates[i], is_launch_logged))
+            search->candidates[kept++] = search->candidates[i];
+    search->count = kept;
 }
 
 static int most_suspect_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    if (is_ruled_out(a) != is_ruled_out(b))
-        return ASCENDING(is_ruled_out(a), is_ruled_out(b));
     if (a->is_before_gap != b->is_before_gap)
         return ASCENDING(a->is_before_gap, b->is_before_gap);
     if (a->site != b->site)
@@ -314,7 +340,7 @@ static uint64_t place_of(const struct log *log, const struct logged_call *call)
 /* A copy between sound operands runs no code that could go astray. */
 static bool could_be_at_fault(const struct search *search, const struct candidate *candidate)
 {
-    if (candidate->is_expanded || is_ruled_out(candidate))
+    if (candidate->is_expanded)
         return false;
     bool is_sound_transfer = is_transfer(candidate->call) && candidate->grade == GRADE_TRANSFER;
     return !search->is_fault || !is_sound_transfer || candidate == search->candidates;
@@ -415,6 +441,8 @@ struct suspicion suspects_find(const struct triage *triage)
     if (!search.candidates)
         return search.suspicion;
     gather_candidates(&search);
+    if (search.site.kernel)
+        keep_what_the_dump_allows(&search);
     qsort(search.candidates, search.count, sizeof *search.candidates, most_suspect_first);
     list_suspects(&search, triage->verdict);
     if (search.count > 0) {
