@@ -20,6 +20,13 @@ static bool read_file(struct reading *reading, const char *path)
     return !problem;
 }
 
+/* As in a script that forgot to name the file. A terminal is not asked, since that would wait before the
+ * prompt. */
+static bool input_is_empty(void)
+{
+    return !isatty(STDIN_FILENO) && ungetc(getchar(), stdin) == EOF;
+}
+
 static struct version version_of_tag(struct span major, struct span minor)
 {
     char dotted[8];
@@ -72,6 +79,8 @@ static int import(int count, char **arguments)
             gpu);
     if (toolkit && !take_toolkit(&reading, toolkit))
         return EXIT_BAD_INPUT;
+    if (optind == count && input_is_empty())
+        return complain("import needs a text to read: name a file, or send one to its input");
     char **files = optind < count ? arguments + optind : (char *[]){"-", NULL};
     int read = 0, unread = 0;
     for (; *files; files++)

@@ -13,7 +13,7 @@ from harness.screen import passages
 
 FAULT = "--fault wild:ILLEGAL_ADDRESS"
 FAILURES = {
-    "tiny.multiply(); tiny.multiply(3)": "invalid-argument",
+    "tiny.multiply(); tiny.multiply(3)": "bad-argument",
     "tiny.multiply(); tiny.exhaust()": "out-of-memory",
     "tiny.multiply(); tiny.launch('wild')": "earlier-memory-fault",
 }
@@ -111,7 +111,7 @@ WORKERS = {
 @pytest.mark.parametrize("kind", WORKERS)
 def test_workers_are_watched(site, kind):
     outcome = run(site, f"import cutriage, os, subprocess, sys; {WORKERS[kind]}")
-    assert causes(site) == ["invalid-argument"]
+    assert causes(site) == ["bad-argument"]
     assert len(headlines(outcome)) == 1
 
 
@@ -126,7 +126,7 @@ def test_workers_are_watched_from_a_folder_with_a_space(site):
     code = f"import cutriage, subprocess, sys; print(cutriage.__file__); {WORKERS['subprocess']}"
     outcome = run(site, code, PYTHONPATH=f"{packages}:{site.environment['PYTHONPATH']}")
     assert outcome.stdout.startswith(str(packages))
-    assert "invalid-argument" in outcome.stderr
+    assert "bad-argument" in outcome.stderr
 
 
 def test_report_is_of_this_process_alone(site):
@@ -139,7 +139,7 @@ except RuntimeError:
     print(json.dumps([os.getpid(), before, cutriage.report()]))"""
     pid, before, after = json.loads(run(site, code).stdout)
     assert before["incidents"] == []
-    assert [incident["cause"] for incident in after["incidents"]] == ["invalid-argument"]
+    assert [incident["cause"] for incident in after["incidents"]] == ["bad-argument"]
     assert [process["pid"] for process in after["processes"]] == [pid]
     assert after.keys() == site.report().keys()
 

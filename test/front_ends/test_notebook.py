@@ -37,7 +37,7 @@ def test_each_failed_cell_gets_its_verdict_once(site, start):
         for _ in range(2):
             assert "Out[]" in verdict_under(notebook.run("tiny.exhaust()"), "out-of-memory")
             assert notebook.run("1 / 0").text("stderr") == ""
-            assert "restart" not in verdict_under(notebook.run("tiny.multiply(3)"), "invalid-argument")
+            assert "restart" not in verdict_under(notebook.run("tiny.multiply(3)"), "bad-argument")
             assert notebook.succeed("tiny.multiply()").outputs == []
 
         fault = verdict_under(notebook.run("tiny.launch('wild')"), "earlier-memory-fault")
@@ -55,7 +55,7 @@ def test_a_failure_that_the_cell_handles(site):
         handle = "try:\n    tiny.{}\nexcept RuntimeError:\n    pass"
         assert notebook.succeed(handle.format("exhaust()")).outputs == []
         assert notebook.run("1 / 0").text("stderr") == ""
-        assert "invalid-argument" in notebook.succeed(handle.format("multiply(3)")).text("stderr")
+        assert "bad-argument" in notebook.succeed(handle.format("multiply(3)")).text("stderr")
         notebook.succeed("%reload_ext cutriage")
         verdict_under(notebook.run("tiny.exhaust()"), "out-of-memory")
 

@@ -48,7 +48,7 @@ CAUSES = {
     "test_unrelated": None,
     "test_runs_out": "out-of-memory",
     "test_set_up": "out-of-memory",
-    "test_refused": "invalid-argument",
+    "test_refused": "bad-argument",
     "test_faults": "earlier-memory-fault",
     "test_after_the_fault": "earlier-memory-fault",
 }

@@ -112,12 +112,14 @@ def test_an_export_that_may_be_a_collective_is_noted(start, site):
 
 
 @pytest.fixture
-def real_libraries():
+def real_libraries(tmp_path):
     if not (MORE_LIBRARIES / "ready").exists():
         pytest.skip("this machine lacks cuSOLVER or its like: run `make test-more-libraries`")
     if machine_has_driver():
         pytest.skip("this machine has a driver")
-    return MORE_LIBRARIES / "lib"
+    # The linked program also needs the runtime, which these tests do not call.
+    (tmp_path / "libcudart.so.12").symlink_to(MOCKS / "libcudart.so.12")
+    return f"{MORE_LIBRARIES / 'lib'}:{tmp_path}"
 
 
 def nccls_words(incident):

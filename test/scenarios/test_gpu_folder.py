@@ -79,7 +79,7 @@ def test_it_prints_the_answer_to_a_question(packed, site, question, flags, answe
 
 def test_it_finds_the_libraries_in_a_python_environment(packed, site):
     search_path = site.run(simulated(["printenv", "SIM_LIBRARY_PATH"])).stdout.strip()
-    driver, runtime, cudnn, _ = search_path.split(":")
+    driver, runtime, cudnn, *_ = search_path.split(":")
     for name, folder in {"cu13": runtime, "cudnn": cudnn}.items():
         (site.folder / "packages/nvidia" / name).mkdir(parents=True)
         (site.folder / "packages/nvidia" / name / "lib").symlink_to(folder)

@@ -116,7 +116,9 @@ def test_as_a_containers_first_process_run_reaps_orphans(site):
 def test_an_outer_run_agrees_with_an_inner_one(site, inner):
     outcome = site.run(simulated(supervised(supervised(program(FAILING_JOB), "--quiet", *inner))))
     assert outcome.status == 3
-    assert outcome.stderr.count("lda is 3") == 1
+    headlines = [line for line in outcome.stderr.splitlines() if line.startswith("cutriage: ")]
+    assert ["bad-argument" in line for line in headlines] == [True, False]
+    assert "exited with status 3" in headlines[1]
     assert "no CUDA call was seen" not in outcome.stderr
     assert [path for path in site.files() if path.name.startswith(".inner-runs")] == []
 

@@ -50,7 +50,9 @@ def test_incidents(site, stored):
         "library-failure": ("cudnnConvolutionForward", 5000, 1, False),
     }
     fault = incidents["earlier-memory-fault"]
-    assert "mark_label" in fault["suspects"][0]["kernel"]
+    older, newer = (suspect["kernel"] for suspect in fault["suspects"][:2])
+    assert "clip_activations" in older
+    assert "mark_label" in newer
     assert [call["seq"] for call in fault["preceding"]] == [9, 12]
     assert incidents["library-failure"]["reference"]["outcome"] == "ok"
 
