@@ -62,13 +62,13 @@ const char *step_restart_advice(const struct step *step)
 
 static void add_with_command(struct notes *advice, const struct note *note, const char *command)
 {
-    const char *placeholder = strstr(note->text, JOB_PLACEHOLDER);
+    const char *purpose_end = strstr(note->text, BEFORE_JOB_PREFIX);
     /* A command that was cut short would run something else. */
-    if (!placeholder || strlen(note->text) + strlen(command) >= NOTE_SIZE)
+    if (!purpose_end || strlen(note->text) + strlen(command) >= NOTE_SIZE)
         note_add(advice, note->id, "%s", note->text);
     else
-        note_add(advice, note->id, "%.*s%s%s", (int)(placeholder - note->text), note->text, command,
-                 placeholder + strlen(JOB_PLACEHOLDER));
+        note_add(advice, note->id, "%.*s: %s %s", (int)(purpose_end - note->text), note->text,
+                 purpose_end + strlen(BEFORE_JOB_PREFIX), command);
 }
 
 /* False if the note is good for a notebook as it is. */

@@ -16,7 +16,8 @@
 #define NOTES_MAX 12
 #define NOTE_SIZE 768
 #define PRECEDING_MAX 32
-#define JOB_PLACEHOLDER "YOUR_COMMAND"
+/* In advice, between a purpose and what to run the job under. A log does not hold the job's command. */
+#define BEFORE_JOB_PREFIX ", run the job under: "
 
 enum cause {
 #define CAUSE(name, ...) CAUSE_##name,

@@ -17,6 +17,7 @@
 #include "cli/render/vendor_messages.h"
 #include "cli/render/whereabouts.h"
 #include "probes/replay/plan.h"
+#include "verdict/analysis/operation.h"
 #include "verdict/analysis/source.h"
 
 #define ERRORS_SHOWN 3
@@ -49,6 +50,10 @@ static void put_status(const struct screen *screen, const char **label)
         text_add(&text, "undefined symbol");
     else
         describe_status(&text, &incident->call);
+    /* What a call was part of does not matter if it only noticed an earlier fault. */
+    struct operation operation = operation_of(&incident->facts);
+    if (operation.name[0] && screen->verdict->role != BLAME_VICTIM)
+        text_printf(&text, ", in %s", operation.name);
     screen_row(screen->out, label, "%s -> %s", incident->call.shape->api, buffer);
 }
 
@@ -269,7 +274,7 @@ static void put_repeat(const struct screen *screen)
 static void put_first_advice(const struct screen *screen, const char *label)
 {
     const struct notes *advice = &screen->verdict->advice;
-    if (advice->count && !strstr(advice->items[0].text, JOB_PLACEHOLDER))
+    if (advice->count && !strstr(advice->items[0].text, BEFORE_JOB_PREFIX))
         screen_line(screen->out, label, "%s", advice->items[0].text);
 }
 
@@ -286,6 +291,19 @@ static void put_probe_briefly(const struct screen *screen)
     put_first_advice(screen, "if it does");
 }
 
+/* A framework's message seldom has a computation's sizes, and often not even its status. */
+static void put_call_briefly(const struct screen *screen)
+{
+    enum call_kind kind = screen->incident->model.kind;
+    bool is_computation = kind == CALL_GEMM || kind == CALL_CONV;
+    bool has_line = put_line(screen);
+    const char *label = "call";
+    if (!has_line || is_computation)
+        put_status(screen, &label);
+    if (is_computation)
+        put_shape(screen, &label);
+}
+
 static void put_recap(const struct screen *screen)
 {
     const struct verdict *verdict = screen->verdict;
@@ -298,8 +316,8 @@ static void put_recap(const struct screen *screen)
     screen_core_dump(screen->out, &screen->incident->facts);
     if (has_suspects)
         screen_suspects(screen->out, screen->incident, verdict, SUSPECTS_RECAP);
-    else if (!put_line(screen))
-        put_status(screen, &(const char *){"call"});
+    else
+        put_call_briefly(screen);
     put_first_advice(screen, "try");
 }
 

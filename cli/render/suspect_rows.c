@@ -1,12 +1,16 @@
 #include "cli/render/suspect_rows.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/cli.h"
 #include "cli/render/describe.h"
 #include "cli/render/rows.h"
 #include "cli/render/source_row.h"
 #include "verdict/analysis/source.h"
+
+#define OTHER_LINES_SHOWN 8
+#define OTHER_LINES_SIZE 1024
 
 static const size_t most_shown[] = {[SUSPECTS_RECAP] = 3, [SUSPECTS_LEADING] = 3, [SUSPECTS_MORE] = 5};
 
@@ -93,6 +97,38 @@ static void put_totals(FILE *out, const struct incident *incident, const struct 
     screen_line(out, "among", "%s", buffer);
 }
 
+static void add_place_after(struct text *text, const char *separator, const struct python_frame *source)
+{
+    text_add(text, separator);
+    source_add_place(text, source);
+}
+
+/* The lines that got no row, as "train.py:45, 47; model.py:12". The fault may as well be in one of them. */
+static void put_other_lines(FILE *out, const struct incident *incident, const struct lineup *lineup,
+                            size_t from)
+{
+    char buffer[OTHER_LINES_SIZE];
+    struct text text = TEXT_OVER(buffer);
+    const char *file = NULL;
+    size_t listed = 0;
+    for (size_t i = from; i < lineup->count; i++) {
+        const struct python_frame *source = source_of_call(&incident->log, lineup->suspects[i].call);
+        if (!source || !lineup->suspects[i].calls)
+            continue;
+        if (listed++ == OTHER_LINES_SHOWN) {
+            text_add(&text, "; and more");
+            break;
+        }
+        if (file && strcmp(file, source->file) == 0)
+            text_printf(&text, ", %d", source->line);
+        else
+            add_place_after(&text, file ? "; " : "", source);
+        file = source->file;
+    }
+    if (listed)
+        screen_line(out, "or at", "%s", buffer);
+}
+
 static size_t count_shown(const struct lineup *lineup, enum suspects_shown shown)
 {
     size_t most = most_shown[shown];
@@ -108,9 +144,9 @@ void screen_suspects(FILE *out, const struct incident *incident, const struct ve
                      enum suspects_shown shown)
 {
     const struct lineup *lineup = &verdict->lineup;
-    size_t wanted = count_shown(lineup, shown), printed = 0;
-    for (size_t i = 0; i < lineup->count && printed < wanted; i++) {
-        const struct suspect *suspect = &lineup->suspects[i];
+    size_t wanted = count_shown(lineup, shown), printed = 0, next = 0;
+    while (next < lineup->count && printed < wanted) {
+        const struct suspect *suspect = &lineup->suspects[next++];
         if (!suspect->calls)
             continue;
         const struct python_frame *source = source_of_call(&incident->log, suspect->call);
@@ -121,6 +157,8 @@ void screen_suspects(FILE *out, const struct incident *incident, const struct ve
             put_work(out, &label, incident, suspect, !printed || shown == SUSPECTS_MORE);
         printed++;
     }
+    if (had_error(incident) && !lineup->is_singled_out && lineup->basis < BASIS_ASSERTION)
+        put_other_lines(out, incident, lineup, next);
     bool are_all_shown = printed == lineup->places && !lineup->is_partial;
     if (shown != SUSPECTS_RECAP || !(are_all_shown || lineup->is_singled_out))
         put_totals(out, incident, lineup);

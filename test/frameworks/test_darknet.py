@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from frameworks.beside import compare
 from frameworks.job import Job, shape, verdict
 
 ENVIRONMENT = "darknet"
@@ -96,3 +97,9 @@ def test_failed_convolution_that_darknet_ignores(job):
     assert verdict(incident) == ("cudnnConvolutionForward", "driver", "library-failure")
     assert shape(incident["call"]) == CONVOLUTION
     assert incident["reference"]["outcome"] == "ok"
+
+
+def test_the_report_names_the_kernel_that_darknet_does_not(job):
+    pair = compare(job("darknet"), "--fault add_bias_kernel:cudaErrorIllegalAddress@2")
+    assert "illegal memory access" in pair.theirs
+    pair.check_adds(["add_bias_kernel"], in_last_lines=["may not have finished"])

@@ -1,5 +1,7 @@
 import pytest
 
+from frameworks.beside import compare, line_of
+
 ENVIRONMENT = "tensorflow-2.22"
 CLIENT = "tensorflow_job.py"
 SIM_FLAGS = "--cuda 12.9 --cudnn 9"
@@ -21,3 +23,9 @@ def test_failed_computation(job, operation, api, expected):
 
 def test_failed_copy(job):
     job("copy").check_library_failure("cuMemcpyHtoDAsync_v2", "CUDA_ERROR_INVALID_VALUE", {"bytes": 4000})
+
+
+def test_the_report_has_the_line_and_the_sizes_of_a_failed_convolution(job):
+    pair = compare(job("convolution"), "--fail cudnnBackendExecute:EXECUTION_FAILED")
+    line = f"{CLIENT}:{line_of(CLIENT, 'convolution')}"
+    pair.check_adds(["the same call works"], in_last_lines=[line, "input 2x3x8x8, filter 4x3x3x3"])

@@ -27,7 +27,7 @@ def verdict_under(cell, cause):
     assert cause in unwrapped(cell.after_error).splitlines()[0]
     assert not list(layout_faults(cell.after_error))
     assert "cutriage run" not in cell.after_error
-    assert "YOUR_COMMAND" not in cell.after_error
+    assert "run the job under" not in unwrapped(cell.after_error)
     return unwrapped("\n".join(passage))
 
 

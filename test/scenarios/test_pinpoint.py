@@ -175,10 +175,10 @@ def test_each_report_gives_the_next_command_in_full(site):
 @pytest.mark.parametrize(
     ("status", "options", "command"),
     [
-        (710, [], "cutriage run --marks -- YOUR_COMMAND"),
-        (710, ["--marks"], "cuda-gdb -ex run --args YOUR_COMMAND"),
-        (715, [], "cutriage run --sync -- YOUR_COMMAND"),
-        (715, ["--sync"], "--kernel-name kne=_Z13decay_weightsPfi YOUR_COMMAND"),
+        (710, [], "cutriage run --marks --"),
+        (710, ["--marks"], "cuda-gdb -ex run --args"),
+        (715, [], "cutriage run --sync --"),
+        (715, ["--sync"], "--kernel-name kne=_Z13decay_weightsPfi"),
     ],
 )
 def test_advice_for_other_faults(site, status, options, command):
@@ -188,7 +188,7 @@ def test_advice_for_other_faults(site, status, options, command):
 
 def test_an_odd_kernel_name_stays_out_of_commands(site):
     run(site, "steps start named-kernel sync", "--marks", sim="--fault odd:700", KERNEL_NAME="odd;name")
-    assert advice(site.incidents()[0])["run-sanitizer"].endswith("--target-processes all YOUR_COMMAND")
+    assert advice(site.incidents()[0])["run-sanitizer"].endswith("--target-processes all")
 
 
 def test_coredump_asks_the_driver_and_says_how_to_open_the_dump(site):

@@ -64,7 +64,7 @@ bool pinpointing_replaces(enum cause cause, const char *advice_id)
 /* The first command that is advised is the one to run next. */
 static void advise(struct verdict *verdict, const char *id, const char *purpose, const char *command)
 {
-    note_add(&verdict->advice, id, "%s: %s " JOB_PLACEHOLDER, purpose, command);
+    note_add(&verdict->advice, id, "%s" BEFORE_JOB_PREFIX "%s", purpose, command);
     if (!verdict->next_command[0])
         text_copy(verdict->next_command, sizeof verdict->next_command, command);
 }

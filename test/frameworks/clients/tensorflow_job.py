@@ -19,7 +19,7 @@ def copy() -> tuple[Any, Any]:
 
 def convolution() -> tuple[Any, Any]:
     images, filters = array(2, 3, 8, 8), array(3, 3, 3, 4)
-    output = tf.nn.conv2d(images, filters, strides=1, padding="VALID", data_format="NCHW")
+    output = tf.nn.conv2d(images, filters, strides=1, padding="VALID", data_format="NCHW")  # convolution
     return output.numpy(), convolve(images, filters.transpose(3, 2, 0, 1))
 
 
