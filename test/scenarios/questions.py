@@ -119,6 +119,14 @@ def core_dumps(site: Site) -> Answer:
         yield f"{flag or 'default'}: exit status {outcome.status}; {written}; it printed {outcome.stdout!r}"
 
 
+def dump_reader(site: Site) -> Answer:
+    """Does cutriage find the kernel, its line and its launch in a real dump?"""
+    site.run(supervised(program("steps start clip=9 fault sync"), "--coredump"))
+    for incident in site.incidents()[:1]:
+        yield f"{incident['cause']}; the dump says {incident['core_dump']}"
+        yield f"suspects: {[call.get('kernel', call['api']) for call in incident['suspects']]}"
+
+
 QUESTIONS: dict[str, Callable[[Site], Answer]] = {
     "question-first-calls": first_calls,
     "question-holders": holders,
@@ -128,4 +136,5 @@ QUESTIONS: dict[str, Callable[[Site], Answer]] = {
     "question-marks": marks,
     "question-fault-distance": fault_distance,
     "question-core-dumps": core_dumps,
+    "question-dump-reader": dump_reader,
 }

@@ -65,7 +65,7 @@ def test_the_launch_and_its_line_are_named(site, sim):
 
 
 def test_an_abort_between_two_logged_calls(site):
-    _, incident = run(site, f"{FAULT} --lag 1", "steps start clip=9 decay=300 decay=900 last-error")
+    _, incident = run(site, f"{FAULT} --lag 1", "steps start clip=9 decay=300 decay=900 unbind-context")
     assert incident["call"]["status"] == 0
     assert (incident["cause"], incident["core_dump"]["kernel"]) == ("earlier-memory-fault", DECAY)
 

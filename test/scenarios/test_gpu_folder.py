@@ -70,6 +70,7 @@ def test_it_checks_replay_and_doctor(packed, site):
         ("marks", "", "and the capture ends with 0"),
         ("holders", "", "holder.pid"),
         ("core-dumps", "", "log_only: exit status 0; no dump"),
+        ("dump-reader", "--fault mark_label:700", "'kernel': '_Z10mark_label"),
         ("first-calls", "", "launch: exit status 1"),
     ],
 )

@@ -28,7 +28,7 @@ enum {
 };
 enum { CONTEXT_ID = 0xc0, MODULE_ID = 0xd0, GRID_ID = 7, REGISTER_COUNT = 32, INSTRUCTION_BYTES = 16 };
 enum { LONGEST_ROW = 40, APPLICATION_KERNEL = 2, GRID_ACTIVE = 2, R525 = 12000, R555 = 12050, R565 = 12070 };
-enum { R570 = 12080, R575 = 12090, R580 = 13000 };
+enum { R570 = 12080, R575 = 12090, R580 = 13000, PREDICATE_COUNT = 8 };
 
 static const struct exception {
     int status;
@@ -94,7 +94,7 @@ static uint32_t add_device(struct elf_writer *writer)
     uint32_t architecture = 1, name = architecture + strlen(strings + architecture) + 1;
     writer_add(writer, ".strtab", (Elf64_Shdr){.sh_type = SHT_STRTAB}, strings, size + 1);
     struct row device = {{WIDE(name), WIDE(name), WIDE(architecture), 0, sim_gpu_pci_bus(0), 0, 2, 64, 32,
-                          255, 7, major, minor, INSTRUCTION_BYTES}};
+                          255, PREDICATE_COUNT, major, minor, INSTRUCTION_BYTES}};
     return add_table(writer, ".cudbg.devtbl", DEVICES, (struct parent){0}, &device, 1);
 }
 
@@ -128,7 +128,8 @@ static void add_thread(struct elf_writer *writer, struct parent sm, const struct
     parent.table = add_table(writer, ".cudbg.wptbl.dev0.sm1.cta0", WARPS, parent, &warp, 1);
     parent.table = add_table(writer, ".cudbg.lntbl.dev0.sm1.cta0.wp0", THREADS, parent, &thread, 1);
     add_bytes(writer, ".cudbg.regs.dev0.sm1.cta0.wp0.ln0", REGISTERS, parent, zeros, sizeof zeros);
-    add_bytes(writer, ".cudbg.pred.dev0.sm1.cta0.wp0.ln0", PREDICATES, parent, zeros, 7 * sizeof *zeros);
+    add_bytes(writer, ".cudbg.pred.dev0.sm1.cta0.wp0.ln0", PREDICATES, parent, zeros,
+              PREDICATE_COUNT * sizeof *zeros);
     add_table(writer, ".cudbg.bt.dev0.sm1.cta0.wp0.ln0", STACK, parent, NULL, 0);
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CUDA_OS_ABI = 0x33, ALIGNMENT = 8 };
+enum { CUDA_OS_ABI = 0x33, CUDA_ABI_VERSION = 7, ALIGNMENT = 8 };
 
 static uint32_t add_name(struct elf_writer *writer, const char *name)
 {
@@ -51,7 +51,8 @@ struct code writer_finish(struct elf_writer *writer, uint16_t type)
     uint32_t names = writer_add(writer, own_name, (Elf64_Shdr){.sh_type = SHT_STRTAB}, writer->strings,
                                 writer->strings_size + sizeof own_name);
     Elf64_Ehdr header = {
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, CUDA_OS_ABI},
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, CUDA_OS_ABI,
+                    CUDA_ABI_VERSION},
         .e_type = type,
         .e_machine = EM_CUDA,
         .e_version = EV_CURRENT,
