@@ -32,6 +32,8 @@ bench:
 	$(call prepare,build demo cuda,all scenario-programs $(BENCH_PROGRAMS) $(BUILD)/test/reference/speed)
 	@$(PYTHON) bench/pytorch.py
 	@echo
+	@$(PYTHON) bench/python_stacks.py
+	@echo
 	@$(PYTHON) bench/cost.py
 	@echo
 	@$(BUILD)/test/reference/speed 10 'gemm m=4096 n=4096 k=4096'
