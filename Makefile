@@ -76,6 +76,9 @@ $(SHIM_OBJECTS) $(RECORD_OBJECTS): PROJECT_CFLAGS += -include shim/host/glibc.h
 $(SHIM_OBJECTS): PROJECT_CFLAGS += -fno-tree-vectorize
 $(PROBES_OBJECTS): PROJECT_CPPFLAGS += $(OPENBLAS_CPPFLAGS)
 
+# The compiler does not list the files that the assembler includes.
+$(BUILD)/obj/cli/demo/bundles.o: $(wildcard cli/demo/*.tar.gz)
+
 $(BUILD)/librecord.a: $(RECORD_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^

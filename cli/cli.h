@@ -23,7 +23,7 @@ struct command {
 };
 
 extern const struct command run_command, report_command, log_command, shapes_command, helper_command;
-extern const struct command replay_command, doctor_command, explain_command;
+extern const struct command replay_command, doctor_command, explain_command, demo_command;
 extern const struct command bundle_command, import_command, front_end_command;
 
 /* One line on stderr. Returns EXIT_BAD_INPUT. */

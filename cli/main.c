@@ -8,13 +8,13 @@
 #include "record/text.h"
 
 static const struct command *const commands[] = {
-    &run_command,    &report_command, &log_command,     &shapes_command, &replay_command,   &import_command,
-    &bundle_command, &doctor_command, &explain_command, &helper_command, &front_end_command};
+    &run_command,    &report_command, &log_command,     &shapes_command, &replay_command, &import_command,
+    &bundle_command, &doctor_command, &explain_command, &demo_command,   &helper_command, &front_end_command};
 
 static void print_usage(FILE *out)
 {
     fputs("Usage: cutriage COMMAND [options]\n\n"
-          "Says why a cuBLAS, cuDNN or copy call failed in a GPU job. Start with:\n\n"
+          "Says why a GPU job failed or hangs. Start with:\n\n"
           "    cutriage run -- python train.py\n\nCommands:\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)

@@ -34,6 +34,7 @@ def test_the_archive_works(site):
     glibc = BUILD / "glibc"
     old = site.run([str(glibc / "ld-2.17.so"), "--library-path", str(glibc), str(cutriage), "report"])
     assert CASE.incidents[0].cause in old.stdout, old.stderr
+    assert "earlier-assert" in site.run([str(cutriage), "demo"]).stdout
 
 
 def test_the_wheel_works(site):

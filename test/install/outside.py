@@ -71,6 +71,7 @@ class Outside(Site):
 
     def require_diagnosis(self, prefix: Path) -> None:
         """By `cutriage run` from PATH, and by a bare preload, which has to find the helper by itself."""
+        self.require_demo(prefix)
         path = f"{prefix}/bin:{SYSTEM_PATH}"
         plain = self.on_device(self.job)
         starters = [["cutriage", "run", "--"]]
@@ -83,6 +84,22 @@ class Outside(Site):
             assert watched.result == plain.result, watched.stderr
             assert CAUSE in watched.stderr, watched.stderr
             self.require_verdict(self.on_device(["cutriage", "report", "--json"], path))
+
+    def require_demo(self, prefix: Path) -> None:
+        """With no simulated device, and nothing on PATH."""
+        before = self.files()
+        shown = self.as_user("PATH=", prefix / "bin/cutriage", "demo")
+        assert "simulated device" in shown
+        assert "earlier-assert" in shown
+        assert "train.py:" in shown
+        assert self.files() == before
+
+    def require_import(self, python: Path) -> None:
+        shutil.copy(ROOT / "test/front_ends/jobs/tiny.py", self.folder)
+        watched = self.on_device([str(python), "-c", "import cutriage, tiny; tiny.multiply()"])
+        assert CAUSE in watched.stderr, watched.stderr
+        shutil.rmtree(self.logs)
+        assert self.as_user(python, "-m", "cutriage", "--version").startswith("cutriage ")
 
     def require_verdict(self, report: Outcome) -> None:
         assert report.status == 0, report.stderr

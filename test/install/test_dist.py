@@ -37,6 +37,7 @@ def test_the_wheel_works(outside):
     wheel = shutil.copy(newest(f"*-manylinux_2_17_{CPU}.manylinux2014_{CPU}.whl"), outside.folder)
     outside.as_user(*outside.make_environment(), "install", "--no-index", wheel)
     outside.require_diagnosis(outside.folder / "venv")
+    outside.require_import(outside.folder / "venv/bin/python")
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ OUR_HEADERS = {"jansson.h", "archive.h", "pcre2.h", "gelf.h", "uthash.h"}
 def require_working_environment(outside):
     assert (outside.folder / "venv/bin/cutriage").read_bytes().startswith(b"\x7fELF")
     outside.require_diagnosis(outside.folder / "venv")
+    outside.require_import(outside.folder / "venv/bin/python")
 
 
 def test_a_wheel_installs_works_and_uninstalls(outside):
