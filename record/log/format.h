@@ -1,4 +1,4 @@
-/* The on-disk format, little-endian. docs/format.md describes it.
+/* The on-disk format, little-endian. docs/internals.md describes it.
  * Stored logs must open for ever, so never move or reuse a field. These need no new version: a new type of
  * entry (entries.def), a field in reserved space or at the end of a table's entry, and another capacity. */
 #ifndef RECORD_LOG_FORMAT_H

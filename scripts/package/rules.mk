@@ -1,4 +1,4 @@
-# Installing and packaging. docs/install.md describes the targets.
+# Installing and packaging. docs/installing.md describes the targets.
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define CUTRIAGE_VERSION "\(.*\)"/\1/p' cli/cli.h)
 DIST := $(BUILD)/dist

@@ -27,7 +27,7 @@ METADATA = f"""\
 Metadata-Version: 2.1
 Name: cutriage
 Version: {VERSION}
-Summary: Says why a cuBLAS, cuDNN or copy call failed in a GPU job
+Summary: Says why a GPU job failed or hangs
 Requires-Python: >=3.8
 Classifier: Environment :: GPU :: NVIDIA CUDA
 Classifier: Operating System :: POSIX :: Linux
@@ -114,7 +114,8 @@ def require_libraries(build: str) -> None:
         reason = fetch.stdout.splitlines()[-2] if fetch.returncode else "they do not work with this compiler"
         sys.exit(
             f"{check.stdout.splitlines()[0]}\nFetching them without root failed: {reason}\n"
-            f"Have those Debian packages, or their equivalents, installed; see docs/install.md.\n{OTHER_WAY}"
+            f"Have those Debian packages, or their equivalents, installed; see docs/installing.md.\n"
+            f"{OTHER_WAY}"
         )
 
 

@@ -100,7 +100,9 @@ REPORTS = [
     Case("pytorch-1504", "no-device", "dnn", "--cuda 9.0 --cudnn 7 --gpu sm_61", visible="[0]"),
 ]  # fmt: skip
 
-# docs/accuracy.md says why. Any other miss fails `make accuracy`.
+# darknet-6919: the 10.0 runtime reads the injected status as one that mixed toolkits cannot cause.
+# fastdeploy-1327: the report names no release, so no table of defects can hold it.
+# Any other miss fails `make accuracy`.
 KNOWN_MISSES = {"darknet-6919", "fastdeploy-1327"}
 
 NOT_RECREATED = {

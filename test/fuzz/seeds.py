@@ -50,7 +50,7 @@ def of_scenarios() -> Iterator[tuple[str, bytes]]:
 
 
 def of_sources() -> Iterator[tuple[str, bytes]]:
-    for path in (ROOT / "docs" / "spec.md", ROOT / "test" / "unit" / "test_spec.c"):
+    for path in (ROOT / "docs" / "reproducing.md", ROOT / "test" / "unit" / "test_spec.c"):
         for spec in SPEC.findall(path.read_text()):
             yield "spec", spec.encode()
     for sample in SAMPLES.values():
