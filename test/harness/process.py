@@ -48,9 +48,9 @@ def started(
                     os.killpg(process.pid, signal.SIGKILL)
 
 
-def finish(process: subprocess.Popen[bytes]) -> Outcome:
+def finish(process: subprocess.Popen[bytes], patience: float = PATIENCE_SECONDS) -> Outcome:
     stdout, stderr = (
-        output.decode(errors="surrogateescape") for output in process.communicate(timeout=PATIENCE_SECONDS)
+        output.decode(errors="surrogateescape") for output in process.communicate(timeout=patience)
     )
     return Outcome(
         process.returncode if process.returncode >= 0 else 128 - process.returncode, stdout, stderr

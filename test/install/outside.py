@@ -13,7 +13,7 @@ import pip
 
 from harness.jobs import Site, program, simulated
 from harness.paths import BUILD, ROOT
-from harness.process import Outcome
+from harness.process import Outcome, finish
 
 NOBODY = 65534
 # This verdict needs all the parts: the driver's answers, the helper, and OpenBLAS on the job's operands.
@@ -21,6 +21,8 @@ JOB_ARGUMENTS = ["m=10", "n=30", "k=64"]
 SIM_FLAGS = "--fail cublasSgemm_v2:13"
 CAUSE = "library-failure"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# pip may compile everything, on one busy core.
+BUILD_PATIENCE_SECONDS = 1200
 
 
 def make(*arguments: str) -> str:
@@ -52,7 +54,9 @@ class Outside(Site):
             shutil.copytree(stand_ins, self.libraries, symlinks=True, dirs_exist_ok=True)
 
     def try_as_user(self, *command: str | Path, **variables: str) -> Outcome:
-        return self.run([*self.user, "env", f"PATH={SYSTEM_PATH}", *map(str, command)], **variables)
+        words = [*self.user, "env", f"PATH={SYSTEM_PATH}", *map(str, command)]
+        with self.start(words, **variables) as process:
+            return finish(process, BUILD_PATIENCE_SECONDS)
 
     def as_user(self, *command: str | Path, **variables: str) -> str:
         outcome = self.try_as_user(*command, **variables)
