@@ -228,8 +228,9 @@ static void list_defects(struct examination *exam, int64_t capability)
         struct version version = version_found(exam, defect->library);
         if (!defect->provenance.verified || !defect_is_in(defect, defect->library, version, capability))
             continue;
-        struct check *check = add_check(exam, "known-defect", "known in this %s, and not tested: %s",
-                                        library_title(defect->library), defect->text);
+        struct check *check =
+            add_check(exam, "known-defect", "this %s has a known defect, which is not tested: %s",
+                      library_title(defect->library), defect->text);
         check->result = SKIPPED;
     }
 }

@@ -53,7 +53,7 @@ static void put_status(const struct screen *screen, const char **label)
     /* What a call was part of does not matter if it only noticed an earlier fault. */
     struct operation operation = operation_of(&incident->facts);
     if (operation.name[0] && screen->verdict->role != BLAME_VICTIM)
-        text_printf(&text, ", in %s", operation.name);
+        text_printf(&text, ", in the operation %s", operation.name);
     screen_row(screen->out, label, "%s -> %s", incident->call.shape->api, buffer);
 }
 
@@ -80,8 +80,9 @@ static bool put_line(const struct screen *screen)
         return false;
     bool only_noticed = screen->verdict->role == BLAME_VICTIM && has_suspects_to_show(screen->verdict);
     const char *label = only_noticed ? "noticed at" : "at";
+    bool has_traceback = only_noticed && call_returned(&incident->call);
     screen_source(screen->out, &label, &incident->log, source,
-                  only_noticed ? "(the traceback shows this line)" : NULL);
+                  has_traceback ? "(the traceback shows this line)" : NULL);
     return true;
 }
 

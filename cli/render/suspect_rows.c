@@ -19,9 +19,12 @@ bool has_suspects_to_show(const struct verdict *verdict)
     return verdict->lineup.places > 0 && verdict->role != BLAME_CULPRIT;
 }
 
-/* A call that hangs or crashes has had no error, so the work before it is only unfinished. */
+/* A call that hangs or crashes has had no error, so the work before it is only unfinished. A core dump shows
+ * an error that no call lived to return. */
 static bool had_error(const struct incident *incident)
 {
+    if (fact_text(&incident->facts, FACT_DUMP_KERNEL))
+        return true;
     return call_returned(&incident->call) && incident->call.record.status;
 }
 
@@ -132,7 +135,7 @@ static void put_other_lines(FILE *out, const struct incident *incident, const st
 static size_t count_shown(const struct lineup *lineup, enum suspects_shown shown)
 {
     size_t most = most_shown[shown];
-    if (shown == SUSPECTS_MORE)
+    if (shown == SUSPECTS_MORE && lineup->basis != BASIS_ASSERTION)
         return most;
     if (lineup->is_singled_out)
         return 1;

@@ -69,12 +69,16 @@ def test_a_product_in_the_backward_pass(job, site, model):
     first = next(number for number, call in enumerate(products, 1) if call["thread"] != calls[0]["thread"])
     assert len(forward.calls("cublasSgemm_v2")) == len(products)
     pair = compare(job(model), f"--fail cublasSgemm:EXECUTION_FAILED@{first}+")
-    pair.check_adds(["the same call works"], in_last_lines=["in AddmmBackward0", "n=8 k=50"])
+    pair.check_adds(["the same call works"], in_last_lines=["operation AddmmBackward0", "n=8 k=50"])
     assert place("backward") in pair.last_lines
 
 
 def test_a_convolution_in_the_backward_pass(job):
     pair = compare(job("cnn"), "--fail cudnnBackendExecute:EXECUTION_FAILED@3+")
-    facts = ["CUDNN_STATUS_EXECUTION_FAILED", "in ConvolutionBackward0", "input 8x8x7x7, filter 8x8x3x3"]
+    facts = [
+        "CUDNN_STATUS_EXECUTION_FAILED",
+        "operation ConvolutionBackward0",
+        "input 8x8x7x7, filter 8x8x3x3",
+    ]
     pair.check_adds(["the same call works"], in_last_lines=facts)
     assert place("backward") in pair.last_lines

@@ -111,8 +111,9 @@ static void advise_after_dump(struct verdict *verdict)
 static void advise_on_fault(const struct triage *triage)
 {
     struct verdict *verdict = triage->verdict;
+    const char *purpose = verdict->lineup.is_singled_out ? "to be sure of the call" : "to find the kernel";
     if (!verdict->progress.count)
-        advise(verdict, "run-marks", "to find the kernel", "cutriage run --marks --");
+        advise(verdict, "run-marks", purpose, "cutriage run --marks --");
     if (verdict->cause != CAUSE_EARLIER_ASSERT)
         advise_sanitizer(verdict, verdict->progress.count && !verdict->progress.is_partial);
     else if (verdict->progress.count)
