@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <link.h>
 #include <string.h>
 
 #include "record/text.h"
@@ -89,6 +90,19 @@ void attach_new_objects(void)
         loader_visit_locked(rebind_latest, &loads);
     }
     errno = saved_errno;
+}
+
+/* A handle is a link_map. Loading any later object with start-up files has rebound all before it. */
+bool attach_may_have_missed(const void *handle)
+{
+    const struct link_map *object = handle;
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !object->l_ld ||
+        __atomic_load_n(&object->l_next, __ATOMIC_RELAXED))
+        return false;
+    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_INIT)
+            return false;
+    return true;
 }
 
 /* A second copy of ours, under a preload of another release, would log each call twice. */

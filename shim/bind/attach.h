@@ -21,4 +21,9 @@ const char *attach_obstacle(void);
 /* Rebinds the objects that were loaded since the last call. Only for a library that was attached. */
 void attach_new_objects(void);
 
+/* An object without the usual start-up files is first heard of when its functions are looked up. This tells
+ * from dlsym's handle whether it is one, and takes no lock: glibc's dlsym never waits for dl_iterate_phdr,
+ * whose callback may be waiting for a lock of the caller's, such as Python's GIL. */
+bool attach_may_have_missed(const void *handle);
+
 #endif

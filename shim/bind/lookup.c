@@ -125,9 +125,8 @@ void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_functio
 {
     if (!__atomic_load_n(&next_dlsym, __ATOMIC_ACQUIRE))
         loader_find_dlsym();
-    /* An object without the usual start-up files is first heard of when its functions are looked up. */
-    if (shim_is_attached)
-        attach_new_objects();
     const struct function *function = libc_is_glibc() ? function_find(name) : NULL;
+    if (shim_is_attached && (function || attach_may_have_missed(handle)))
+        attach_new_objects();
     return function ? look_up_hooked(function, handle, caller, *next) : NULL;
 }

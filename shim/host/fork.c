@@ -20,6 +20,8 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 
 static struct fork_page unopened, fallback;
 static bool reliable;
+/* A fork handler of the job's may run between ours, and must not wait for its own fork. */
+static __thread bool is_forking __attribute__((tls_model("initial-exec")));
 
 struct fork_page *fork_page = &unopened;
 
@@ -67,23 +69,26 @@ static void before_fork(void)
     int saved_errno = errno;
     struct fork_page *page = fork_page_open();
     errno = saved_errno;
+    is_forking = true;
     __atomic_add_fetch(&page->forks, 1, __ATOMIC_SEQ_CST);
     wait_for_none(&page->holding_off_forks, clock_now() + FORK_PATIENCE);
 }
 
 static void after_fork_in_parent(void)
 {
+    is_forking = false;
     __atomic_sub_fetch(&fork_page->forks, 1, __ATOMIC_SEQ_CST);
 }
 
 static void after_fork_in_child(void)
 {
+    is_forking = false;
     if (!reliable)
         memset(fork_page, 0, sizeof *fork_page);
 }
 
 /* This cannot wait for the first need, which may come inside one of the job's own fork handlers: glibc 2.28
- * to 2.35 hold the lock of the list while those run. Being early also puts the job's handlers outside ours.
+ * to 2.35 hold the lock of the list while those run.
  */
 __attribute__((constructor)) static void watch_forks(void)
 {
@@ -97,7 +102,7 @@ void fork_hold_off(void)
 {
     struct fork_page *page = fork_page_open();
     int64_t deadline = clock_now() + FORK_PATIENCE;
-    for (bool patient = true;; patient = wait_for_none(&page->forks, deadline)) {
+    for (bool patient = !is_forking;; patient = wait_for_none(&page->forks, deadline)) {
         __atomic_add_fetch(&page->holding_off_forks, 1, __ATOMIC_SEQ_CST);
         if (!patient || !__atomic_load_n(&page->forks, __ATOMIC_SEQ_CST))
             return;

@@ -166,3 +166,20 @@ def test_it_works_from_a_checkout(site):
 def test_a_package_without_its_files_says_so(site):
     (site.folder / "packages/bin" / CUTRIAGE.name).unlink()
     assert "ImportError: cutriage's command and libcutriage.so" in site.run(python("import cutriage")).stderr
+
+
+LOOK_UP_WHILE_LISTING = """import ctypes, threading, cutriage
+libc = ctypes.CDLL("libc.so.6")
+listing, looked_up = threading.Event(), threading.Event()
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+def wait(info, size, context):
+    listing.set()
+    return looked_up.wait()
+threading.Thread(target=libc.dl_iterate_phdr, args=(wait, None)).start()
+listing.wait()
+print(libc["abs"](-7))
+looked_up.set()"""
+
+
+def test_a_look_up_does_not_wait_for_a_thread_that_lists_the_libraries(site):
+    assert site.run(python(LOOK_UP_WHILE_LISTING)).result == (0, "7\n")
