@@ -1,5 +1,6 @@
 #include "cli/bundle/aliases.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -266,10 +267,29 @@ static size_t peer_length(const char *at)
     return digits && at[length + 1 + digits] == '>' ? length : 0;
 }
 
+/* The length of the IPv4 or IPv6 address that begins a word here, or 0. */
+static size_t address_length(const char *start, const char *at)
+{
+    if (at > start && isalnum((unsigned char)at[-1]))
+        return 0;
+    char word[INET6_ADDRSTRLEN];
+    struct in6_addr address;
+    size_t length = strspn(at, HEX_DIGITS ":.");
+    /* It may be followed by a port, or by the end of a sentence. */
+    for (; length > strlen("::"); length--) {
+        if (length >= sizeof word || isalnum((unsigned char)at[length]))
+            continue;
+        text_copy(word, length + 1, at);
+        if (inet_pton(AF_INET, word, &address) == 1 || inet_pton(AF_INET6, word, &address) == 1)
+            return length;
+    }
+    return 0;
+}
+
 void alias_add_text_with_peers(struct aliases *aliases, struct text *text, const char *string)
 {
     for (const char *at = string; *at;) {
-        size_t length = peer_length(at);
+        size_t length = peer_length(at) ?: address_length(string, at);
         if (length)
             text_add(text, alias_of(aliases, ALIAS_HOST, at, length)->stand_in);
         else

@@ -397,7 +397,8 @@ static void add_fact(struct aliases *aliases, struct text *lines, struct fact_li
         add_shape(aliases, &value, line->value);
     else if (line->fact == FACT_DUMP_KERNEL || line->fact == FACT_DUMP_FUNCTION)
         add_kernel(aliases, &value, line->value);
-    else if (line->fact == FACT_FRAME_MODULE)
+    else if (line->fact == FACT_FRAME_MODULE || line->fact == FACT_ASSERTION_FILE ||
+             line->fact == FACT_DUMP_SOURCE_FILE)
         alias_add_path(aliases, &value, line->value);
     else if (line->fact == FACT_NCCL_SAID)
         alias_add_text_with_peers(aliases, &value, line->value);

@@ -28,15 +28,30 @@ struct masking {
     struct text names;
 };
 
+/* Generated code has names such as "<eval_with_key>.3 from /home/ann/net.py:7". Returns where the path
+ * begins. */
+static const char *add_generator(struct aliases *aliases, struct text *text, const char *name)
+{
+    static const char origin[] = " from ";
+    const char *words_end = strstr(name, origin), *path = name + 1;
+    if (words_end && words_end < strchr(name, '/'))
+        path = words_end + strlen(origin);
+    char *generator = must(strndup(name, (size_t)(path - name)));
+    alias_add_text(aliases, text, generator);
+    free(generator);
+    return path;
+}
+
 /* Each hidden folder gets a stand-in of its own, so that two files with one name stay apart. */
 static void add_file(struct aliases *aliases, struct text *text, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    /* Generated code has names such as "<eval_with_key>.3 from /home/ann/net.py:7". */
-    if (!slash || path[0] == '<') {
+    if (!slash) {
         alias_add_text(aliases, text, path);
         return;
     }
+    if (path[0] == '<')
+        path = add_generator(aliases, text, path);
     struct python_file file = python_file_of(path);
     bool ends_public = file.public_length && file.public_folders + file.public_length == slash;
     const char *hidden_end = ends_public ? file.public_folders : slash;

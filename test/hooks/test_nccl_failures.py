@@ -121,3 +121,11 @@ def test_nvidias_own_library_has_the_words_that_we_look_for():
     stored = library.read_bytes()
     assert len(sought) > 10
     assert [words for words in sought if words.encode() not in stored] == []
+
+
+def test_a_bundle_hides_any_network_address(first_incident, site):
+    words = "localGid ::ffff:10.1.2.9 remoteGids fe80::a:b to 10.9.8.7:4000, vendor err 129."
+    first_incident("init all-reduce", failing("ncclAllReduce", "RemoteError", words))
+    site.read("bundle", "--output", "out.tar.gz")
+    masked = site.incidents("out.tar.gz")[0]["vendor_messages"][0]["text"]
+    assert re.sub(r"host\d+", "H", masked) == "localGid H remoteGids H to H:4000, vendor err 129."

@@ -48,7 +48,23 @@ static const char *const framework_packages[] = {
 
 /* A framework that runs from its source tree. Its name alone would also fit a user's folder. */
 static const char *const framework_paths[] = {
-    "/torch/_",
+    "/torch/__init__.py",
+    "/torch/_compile.py",
+    "/torch/_decomp/",
+    "/torch/_dynamo/",
+    "/torch/_export/",
+    "/torch/_functorch/",
+    "/torch/_higher_order_ops/",
+    "/torch/_inductor/",
+    "/torch/_jit_internal.py",
+    "/torch/_library/",
+    "/torch/_ops.py",
+    "/torch/_prims/",
+    "/torch/_refs/",
+    "/torch/_subclasses/",
+    "/torch/_tensor.py",
+    "/torch/_tensor_str.py",
+    "/torch/_utils.py",
     "/torch/amp/",
     "/torch/autograd/",
     "/torch/backends/",
@@ -71,7 +87,7 @@ static const char *const framework_paths[] = {
     "/keras/src/",
     "/python/paddle/",
     "/jax/_src/",
-    "/cupy/_",
+    "/cupy/_core/",
 };
 
 /* How the names of generated files begin. */
