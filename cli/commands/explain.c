@@ -19,9 +19,9 @@ static const struct family {
     struct library_id id;
     const char *title, *prefix;
 } families[] = {
-    {{.kind = LIBRARY_CUDART, .version = {13}}, "the CUDA runtime", "cudaError"},
+    {{.kind = LIBRARY_CUDART, .version.major = 13}, "the CUDA runtime", "cudaError"},
     {{.kind = LIBRARY_DRIVER}, "the CUDA driver", "CUDA_ERROR_"},
-    {{.kind = LIBRARY_CUDART, .version = {9}}, "the CUDA runtime up to 10.0", "cudaError"},
+    {{.kind = LIBRARY_CUDART, .version.major = 9}, "the CUDA runtime up to 10.0", "cudaError"},
     {{.kind = LIBRARY_CUBLAS}, "cuBLAS", "CUBLAS_STATUS_"},
     {{.kind = LIBRARY_CUDNN}, "cuDNN", "CUDNN_STATUS_"},
 };

@@ -249,7 +249,7 @@ void compare_part(const struct reference_request *before, const struct memory_re
                   const struct part *part, struct comparison *comparison)
 {
     const struct call *call = before->call;
-    *comparison = (struct comparison){NOT_COMPARED};
+    *comparison = (struct comparison){.agreement = NOT_COMPARED};
     struct text detail = TEXT_OVER(comparison->detail);
     comparison->overlap = overlap_find(before, &detail);
     if (comparison->overlap != OVERLAP_NONE || !is_admitted(*before, comparison))

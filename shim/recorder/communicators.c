@@ -112,9 +112,9 @@ static void fill_entry(struct communicator_entry *entry, const struct new_commun
 {
     __atomic_store_n(&entry->state, COMMUNICATOR_UNUSED, __ATOMIC_RELEASE);
     *entry = (struct communicator_entry){
-        .collectives = {entry->collectives.offset, entry->collectives.capacity},
-        .transfers = {entry->transfers.offset, entry->transfers.capacity},
-        .peers = {entry->peers.offset, entry->peers.capacity},
+        .collectives = {.offset = entry->collectives.offset, .capacity = entry->collectives.capacity},
+        .transfers = {.offset = entry->transfers.offset, .capacity = entry->transfers.capacity},
+        .peers = {.offset = entry->peers.offset, .capacity = entry->peers.capacity},
         .id = hash_mix(made->seed, order),
         .parent = made->parent,
         .created_tick = tick_now(),

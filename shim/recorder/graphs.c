@@ -18,8 +18,8 @@ static struct graphs_file *map_graphs(struct process *process)
     struct thread_header header = {
         .version = FORMAT_VERSION,
         .file_size = sizeof(struct graphs_file),
-        .ring = {offsetof(struct graphs_file, ring), CAPTURED_CAPACITY},
-        .entries = {offsetof(struct graphs_file, entries), CAPTURED_ENTRIES_CAPACITY},
+        .ring = {.offset = offsetof(struct graphs_file, ring), .capacity = CAPTURED_CAPACITY},
+        .entries = {.offset = offsetof(struct graphs_file, entries), .capacity = CAPTURED_ENTRIES_CAPACITY},
         .entries_margin = ENTRY_WORDS_LIMIT + 1,
     };
     memcpy(header.magic, THREAD_MAGIC, MAGIC_SIZE);

@@ -110,9 +110,9 @@ static struct thread_header *map_ring(struct process *process)
     struct thread_header header = {
         .version = FORMAT_VERSION,
         .file_size = sizeof(struct thread_file),
-        .ring = {offsetof(struct thread_file, ring), RING_CAPACITY},
+        .ring = {.offset = offsetof(struct thread_file, ring), .capacity = RING_CAPACITY},
         .counts = {offsetof(struct thread_file, counts), SHAPES_CAPACITY, SHAPES_CAPACITY},
-        .entries = {offsetof(struct thread_file, entries), ENTRIES_CAPACITY},
+        .entries = {.offset = offsetof(struct thread_file, entries), .capacity = ENTRIES_CAPACITY},
         .entries_margin = ENTRY_WORDS_LIMIT + 1,
         .trace_number = process->file->thread_count + process->file->unsaved_threads,
     };
