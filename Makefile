@@ -21,7 +21,7 @@ ARCHIVE_LIBS ?= -l:libarchive.a -l:libz.a
 DEMANGLE_LIBS ?= -l:libiberty.a
 REGEX_LIBS ?= -l:libpcre2-8.a
 # cutriage never uses the network. The part of libdw that may ask a debuginfod server is not pulled in.
-ELF_LIBS ?= -l:libdw.a -l:libelf.a -l:libz.a
+ELF_LIBS ?= -l:libdw.a -l:libelf.a -l:libz.a -l:libzstd.a
 COMMAND_LIBS = $(OPENBLAS_LIBS) $(JANSSON_LIBS) $(ARCHIVE_LIBS) $(DEMANGLE_LIBS) $(REGEX_LIBS) $(ELF_LIBS) \
 	-lm -ldl -pthread
 
