@@ -37,7 +37,7 @@ def lay_out(root: Path, built: Mapping[str, Path], arguments: Sequence[str]) -> 
     (packages,) = BUILD.glob("venv/lib/python3*/site-packages")
     for name in PYTEST:
         copy(packages / name, root / "pytest" / name)
-    for name in ("test", "record", "python", "scripts", "pyproject.toml"):
+    for name in ("test", "record", "shim", "python", "scripts", "pyproject.toml"):
         if (ROOT / name).exists():
             copy(ROOT / name, root / "cutriage" / name)
     for name, source in built.items():
