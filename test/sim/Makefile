@@ -46,6 +46,7 @@ $(CORE): $(call objects,core) $(OBJ)/status_table.c
 
 # $1 output folder, $2 library, $3 source folders, $4 release, $5 soname suffix,
 # $6 all suffixes that are symbol versions (none: unversioned), $7 linker flags
+# The aliases get a link of their own: binutils 2.47.50 aborts on a versioned name that a script defines.
 define library
 all: $(OUT)/$1/lib$2.so.$5
 
@@ -58,12 +59,13 @@ $(OUT)/$1/lib$2.so.$5: $(call objects,$3) $(OBJ)/$2.stubs.o tools/exports.awk to
 	@mkdir -p $$(@D)
 	nm --defined-only $$(filter %.o,$$^) | awk -f tools/exports.awk \
 		-v library=lib$2.so -v chosen=$5 -v suffixes='$6' -v out=$$(@D)/$2
-	$(LINK) $(FLAGS) -DRELEASE=$(subst .,$(comma),$4) tools/release.c $$(filter %.o,$$^) $$(@D)/$2.aliases \
+	$(CC) -r -nostdlib $$(filter %.o,$$^) $$(@D)/$2.aliases -o $$(@D)/$2.o
+	$(LINK) $(FLAGS) -DRELEASE=$(subst .,$(comma),$4) tools/release.c $$(@D)/$2.o \
 		-Wl,--version-script=$$(@D)/$2.versions,-soname,$$(@F),-rpath,'$$$$ORIGIN/../driver' $7 \
 		$(CORE) -ldl -lm -o $$@.new
 	for name in lib$2.so $(addprefix lib$2.so.,$(filter-out $5,$6)); do \
 		[ -L $$(@D)/$$$$name ] || ln -s $$(@F) $$(@D)/$$$$name; done
-	mv $$@.new $$@
+	mv $$@.new $$@ && $(RM) $$(@D)/$2.o
 endef
 
 $(eval $(call library,driver,cuda,driver,0.0.0,1,,-z nodelete))

@@ -5,6 +5,9 @@
 #include "common/kernel.h"
 
 /* Calls the driver by base name. There is no prototype, so each argument must have the driver's own type. */
+#if __clang_major__ >= 15
+#pragma clang diagnostic ignored "-Wdeprecated-non-prototype"
+#endif
 #define DRIVER(name, ...)                                        \
     ({                                                           \
         static void *_Atomic cache[2];                           \
