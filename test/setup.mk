@@ -2,6 +2,9 @@
 VENV := $(BUILD)/venv
 TOOLKIT := $(BUILD)/cuda
 NVCC := $(TOOLKIT)/bin/nvcc
+# A new distribution's gcc is often later than nvcc knows of, and the tests' kernels are plain enough for it.
+# Its default dialect may be later than nvcc's too.
+export NVCC_PREPEND_FLAGS += -allow-unsupported-compiler -std=c++17
 TOOLKIT_CPPFLAGS := -isystem $(TOOLKIT)/include
 
 $(VENV)/ready: test/requirements.txt

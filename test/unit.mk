@@ -13,3 +13,6 @@ test-unit: $(UNIT_TESTS)
 	@status=0; for program in $^; do $$program || status=1; done; exit $$status
 
 -include $(patsubst $(BUILD)/test/unit/%,$(BUILD)/obj/test/unit/%.d,$(UNIT_TESTS))
+
+# cmocka 2 has new names for assertions, which cmocka 1 lacks.
+$(BUILD)/obj/test/unit/%.o: PROJECT_CPPFLAGS += -DCMOCKA_DISABLE_DEPRECATION_WARNINGS

@@ -19,6 +19,9 @@ struct nccl_config {
 };
 
 /* There is no prototype, so each argument must have NCCL's own type. */
+#if __clang_major__ >= 15
+#pragma clang diagnostic ignored "-Wdeprecated-non-prototype"
+#endif
 #define NCCL(name, ...) ((nccl_function *)nccl_find(#name))(__VA_ARGS__)
 
 #pragma GCC diagnostic push
