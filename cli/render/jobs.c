@@ -5,7 +5,9 @@
 #include "cli/cli.h"
 #include "cli/render/rows.h"
 #include "verdict/ranks/describe.h"
+#include "verdict/ranks/judge.h"
 #include "verdict/text/phrases.h"
+
 #define PIDS_SHOWN 4
 #define HOSTS_SHOWN 3
 #define OUTCOMES_SHOWN 12
@@ -136,6 +138,8 @@ static void describe_outcome(struct outcome *outcome)
         text_printf(&text, "%s failed in turn; ", outcome->first->function);
     else if (first)
         text_printf(&text, "%s%s; ", cause_name(first->cause), fates[first->fate]);
+    else if (rank_has_given_up(rank))
+        text_add(&text, "gave up waiting; ");
     else
         text_add(&text, "no failure seen; ");
     add_state(&text, rank);
@@ -238,6 +242,15 @@ static void put_missing_ranks(FILE *out, const struct seen_job *job)
                     unseen.string);
 }
 
+/* A verdict across the ranks lists its own. */
+static void put_lone_leads(FILE *out, const struct seen_job *job)
+{
+    for (const struct group *group = job->groups.items; group < job->groups.items + job->groups.count;
+         group++)
+        if (group->verdict && !group_has_headline(group))
+            screen_notes(out, "perhaps", &group->verdict->leads);
+}
+
 void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct seen_job *job,
                        const struct finding_entry *entries, size_t entry_count)
 {
@@ -261,6 +274,7 @@ void jobs_put_outcomes(FILE *out, const struct findings *findings, const struct 
         screen_row(out, &label, "and in %zu more ways (report --json lists every process)",
                    row_count - OUTCOMES_SHOWN);
     put_missing_ranks(out, job);
+    put_lone_leads(out, job);
     char ignored[8];
     struct text hosts = TEXT_OVER(ignored);
     bool has_several = entry_count > 1 && !entries[1].digest.follows_rank;

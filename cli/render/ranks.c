@@ -13,7 +13,13 @@ static void put_first_rank(FILE *out, const struct group_verdict *verdict)
     const struct rank *first = verdict->first;
     const char *label = "first";
     struct phrase name = name_rank(first);
-    if (verdict->first_cause == verdict->cause || !first->failure.exists) {
+    bool has_own_cause = verdict->first_cause != verdict->cause && first->failure.exists;
+    /* How it ended only follows from the mismatch. */
+    if (!has_own_cause && verdict->is_mismatch) {
+        screen_row(out, &label, "%s (pid %d on %s)", name.string, first->pid, first->host);
+        return;
+    }
+    if (!has_own_cause) {
         screen_row(out, &label, "%s (pid %d on %s) %s", name.string, first->pid, first->host,
                    name_activity(first).string);
         return;

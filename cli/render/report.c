@@ -138,6 +138,14 @@ static void put_job(FILE *out, const struct findings *findings, const struct see
         jobs_put_outcomes(out, findings, job, entries, count);
 }
 
+static size_t count_hidden_waits(const struct findings *findings)
+{
+    size_t count = 0;
+    for (size_t i = 0; !findings->with_recovered && i < findings->count; i++)
+        count += findings->entries[i].digest.follows_rank;
+    return count;
+}
+
 /* A job is never called healthy: this says what was seen, and what could not be. */
 static void put_totals(FILE *out, const struct findings *findings)
 {
@@ -157,6 +165,9 @@ static void put_totals(FILE *out, const struct findings *findings)
         text_printf(&text, " of %zu jobs", findings->job_count);
     if (findings->live_count)
         text_printf(&text, " (%zu still running)", findings->live_count);
+    size_t hidden = count_hidden_waits(findings);
+    if (hidden)
+        text_printf(&text, "; --all shows the %zu in which a rank only waited", hidden);
     if (findings->recovered_count)
         text_printf(&text, "; --all adds %zu routine failure%s that the job recovered from",
                     findings->recovered_count, plural(findings->recovered_count, "s"));

@@ -239,12 +239,27 @@ void findings_collect(struct findings *findings, struct sources *sources)
     groups_judge(findings);
 }
 
+/* A healthy job waits too, as for a checkpoint, and a scheduler may ask at any moment. */
+static bool is_passing_wait(const struct findings *findings, const struct digest *digest)
+{
+    const struct rank *rank = findings->processes[digest->process].facts;
+    return digest->is_unfinished && rank->is_live && rank_wait(rank) < WAIT_LONG;
+}
+
+static bool is_lasting(const struct group *group, const void *unused)
+{
+    (void)unused;
+    return !group->verdict->may_pass;
+}
+
 bool findings_have_failure(const struct findings *findings)
 {
-    for (size_t i = 0; i < findings->count; i++)
-        if (findings->entries[i].digest.fate != FATE_RECOVERED)
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct digest *digest = &findings->entries[i].digest;
+        if (digest->fate != FATE_RECOVERED && !is_passing_wait(findings, digest))
             return true;
-    return findings->unsaved_count || groups_find_troubled(findings, NULL, NULL);
+    }
+    return findings->unsaved_count || groups_find_troubled(findings, is_lasting, NULL);
 }
 
 const char *findings_text(const struct finding_entry *entry, const struct finding_entry *previous)

@@ -41,8 +41,7 @@ static void form_groups(struct findings *findings)
         struct seen_process *process = &findings->processes[i];
         const struct group *group = process->facts->group;
         process->rank = group ? process->facts->number : NO_RANK;
-        if (group)
-            process->job = group->job;
+        process->job = group ? group->job : process->facts->job;
     }
 }
 

@@ -79,6 +79,12 @@ void ending_note_stall(const char *process_folder)
     note_fact(process_folder, FACT_STALLED_AT, clock_read(CLOCK_REALTIME));
 }
 
+void ending_note_outlived(const char *process_folder)
+{
+    if (!is_stored(process_folder, FACT_OUTLIVED_AT))
+        note_fact(process_folder, FACT_OUTLIVED_AT, clock_read(CLOCK_REALTIME));
+}
+
 void ending_note_job_end(const char *process_folder, struct stop_request stop)
 {
     if (is_stored(process_folder, FACT_JOB_ENDED_AT))

@@ -10,6 +10,9 @@
 /* Stores that the process has now stood still for as long as --hang-after allows. */
 void ending_note_stall(const char *process_folder);
 
+/* Stores that the process is dead, while others of its job still wait. */
+void ending_note_outlived(const char *process_folder);
+
 /* Stores when the job ended, or was told to. The signal may be 0. */
 void ending_note_job_end(const char *process_folder, struct stop_request stop);
 

@@ -26,6 +26,7 @@ void hangs_observe(struct hangs *hangs, struct watched *process, const struct lo
     process->pid = header->identity.pid;
     struct process_state state = process_state_of(log);
     hangs->has_casualty |= log_shows_end(log) && process_ended_badly(&state);
+    process->has_vanished = log_shows_end(log) && !header->exited;
     if (log_shows_end(log) || position != process->position) {
         process->is_stalled = process->is_in_hang = false;
         process->still_for = 0;
@@ -33,7 +34,8 @@ void hangs_observe(struct hangs *hangs, struct watched *process, const struct lo
         return;
     }
     process->still_for += elapsed;
-    process->may_be_waiting = log->has_unreturned_call || header->has_marks || has_extra_file(header, EXTRA_COLLECTIVES);
+    process->may_be_waiting =
+        log->has_unreturned_call || header->has_marks || has_extra_file(header, EXTRA_COLLECTIVES);
     /* A rank that is idle may be the one that other hosts wait for. */
     bool is_here = log->live && !(header->identity.flags & PROCESS_COPIED_LIVE);
     bool matters = is_here && (process->may_be_waiting || header->identity.rank >= 0);
@@ -49,6 +51,16 @@ static void publish_logs(struct hangs *hangs)
     {
         if (process->is_own && !process->is_finished && rescue_publish(process->folder))
             process->is_published = true;
+    }
+}
+
+/* Once the job has been stopped, nothing else could tell them from those that were killed with it. */
+static void note_the_dead(const struct hangs *hangs)
+{
+    FOR_EACH_WATCHED(process, hangs->list)
+    {
+        if (process->has_vanished)
+            ending_note_outlived(process->folder);
     }
 }
 
@@ -192,11 +204,14 @@ bool hangs_review(struct hangs *hangs)
     withdraw_logs(hangs);
     bool is_known = follow_up(hangs);
     if (hangs->has_new_stall) {
+        note_the_dead(hangs);
         publish_logs(hangs);
         hangs->has_new_stall = false;
         hangs->next_verdict = clock_now();
         hangs->verdict_interval = hangs->threshold;
         hangs->peers_due = clock_now() + PEERS_PATIENCE;
+        /* Those that stopped a moment later are found at the next look, and belong in the same report. */
+        return false;
     }
     if (is_known || !may_any_be_waiting(hangs) || time_left(hangs->next_verdict))
         return false;

@@ -101,7 +101,8 @@ static void print_unprinted(struct findings *findings, const struct first_rank *
          entry++) {
         /* The last lines tell of a probe, if nothing else failed. */
         bool is_due = fate_is_due_at_end(entry->digest.fate, entry->digest.flags, failed);
-        if (!is_due || entry->digest.is_probe || first_rank_explains(first, entry))
+        bool is_another_wait = entry->digest.is_unfinished && entry->digest.is_repeat;
+        if (!is_due || is_another_wait || entry->digest.is_probe || first_rank_explains(first, entry))
             continue;
         if (shown++ >= INCIDENTS_SHOWN)
             continue;

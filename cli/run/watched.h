@@ -28,6 +28,7 @@ struct watched {
     bool is_stalled;     /* for as long as --hang-after allows */
     bool is_in_hang;     /* the hang that was reported last */
     bool is_published;
+    bool has_vanished; /* it ended, and not by exit */
 
     UT_hash_handle hh;
 };

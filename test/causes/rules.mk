@@ -8,7 +8,7 @@ VERDICT_TESTS := test/accuracy test/allocator test/scenarios/test_pinpoint.py te
 	test/replay/test_incidents.py test/replay/test_doctor.py test/postmortem/test_import.py \
 	test/postmortem/test_leads.py test/hooks/test_modules.py test/hooks/test_refusals.py \
 	test/scenarios/test_no_failed_call.py test/scenarios/test_kernel_pointers.py \
-	test/scenarios/test_core_dumps.py test/hooks/test_nccl_failures.py
+	test/scenarios/test_core_dumps.py test/hooks/test_nccl_failures.py test/ranks
 
 $(COUNTED)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -133,14 +133,21 @@ static void add_ending(struct text *text, const struct rank *rank)
     bool was_stopped = rank->job_stop_signal && !rank_ended_by_itself(rank);
     /* One that vanished may have died at any time since its last call, unless it was seen alive later. */
     bool was_idle = was_stopped || rank->has_exited || rank->seen - rank->last_work >= NOTABLE_WAIT;
+    bool is_death_untimed = rank_has_vanished(rank) && !rank->was_outlived && !rank->in_call;
+    if (is_death_untimed && rank->job_ended && idle >= NOTABLE_WAIT) {
+        text_printf(text, "gave its GPU no work in the job's last %s", name_duration(idle).string);
+        return;
+    }
     if (was_stopped)
         text_add(text, "ended with the job");
     else if (rank->has_exited)
         text_printf(text, "exited with %d", rank->exit_status);
     else if (rank->signal)
         text_printf(text, "was killed by %s", signal_name(rank->signal));
-    else
+    else if (rank->was_outlived)
         text_add(text, "was killed or crashed");
+    else
+        text_add(text, "was killed or crashed, perhaps only when the job ended");
     if (rank->in_call)
         text_printf(text, " in %.100s", rank->in_call);
     if (was_idle && idle >= NOTABLE_WAIT)

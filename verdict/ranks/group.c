@@ -112,6 +112,40 @@ static void number_as_given(struct rank_list processes)
     }
 }
 
+static int by_parent(const void *left, const void *right)
+{
+    const struct rank *a = RANK_AT(left), *b = RANK_AT(right);
+    if (a->run != b->run)
+        return ASCENDING(a->run, b->run);
+    return ASCENDING(a->parent_pid, b->parent_pid) ?: strcmp(a->host, b->host);
+}
+
+static bool may_be_launcher(const struct rank *process)
+{
+    return process->run && process->given_number == NO_RANK && !process->has_worked &&
+           !process->membership_count;
+}
+
+/* torchrun asks CUDA how many GPUs there are, and makes up a job id that only its workers get. */
+static void move_launchers_to_their_jobs(struct obstack *memory, struct rank_list processes)
+{
+    struct rank_list workers = rank_list_new(memory, processes.count);
+    for (size_t i = 0; i < processes.count; i++)
+        if (processes.items[i]->given_number != NO_RANK)
+            rank_list_add(&workers, processes.items[i]);
+    sort_by(workers, by_parent);
+    for (size_t i = 0; i < processes.count; i++) {
+        struct rank *process = processes.items[i];
+        if (!may_be_launcher(process))
+            continue;
+        const struct rank *child =
+            &(struct rank){.run = process->run, .parent_pid = process->pid, .host = process->host};
+        struct rank **worker = bsearch(&child, workers.items, workers.count, sizeof(void *), by_parent);
+        if (worker)
+            process->job = (*worker)->job;
+    }
+}
+
 static int by_leader(const struct rank *a, const struct rank *b)
 {
     a = a->leader;
@@ -311,6 +345,7 @@ static void finish_group(struct obstack *memory, struct group *group)
 
 struct groups groups_form(struct obstack *memory, struct rank_list processes)
 {
+    move_launchers_to_their_jobs(memory, processes);
     teams_form(memory, processes);
     number_as_given(processes);
     sort_by(processes, by_leader_and_number);

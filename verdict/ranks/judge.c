@@ -101,6 +101,7 @@ static bool rule_unseen_ranks(const struct inquest *inquest)
     set_headline(inquest, "the ranks that have a log may be waiting for one that has none");
     EVIDENCE(inquest, "unseen", "nothing is known of %s, so no rank is blamed",
              unseen.string[0] ? unseen.string : "some members of their communicators");
+    EVIDENCE(inquest, "no-log-yet", "a rank that stalls or fails before its first CUDA call has no log");
     ADVISE(inquest, "gather-logs",
            "report on the logs of all hosts together; --hang-after brings them to a shared folder");
     return true;
@@ -170,9 +171,22 @@ static bool is_waiting(const struct rank *rank)
     return rank_wait(rank) != WAIT_NONE;
 }
 
+/* A rank that is still alive has outlived the dead, and so has one that NCCL told of a lost peer. */
+static void mark_outlived(const struct group *group)
+{
+    bool has_witness = false;
+    for (size_t i = 0; i < group->ranks.count; i++)
+        has_witness |= group->ranks.items[i]->is_live || rank_has_remote_error(group->ranks.items[i]);
+    for (size_t i = 0; has_witness && i < group->ranks.count; i++) {
+        struct rank *rank = group->ranks.items[i];
+        rank->was_outlived |= rank_has_vanished(rank) && !rank->job_stop_signal && !rank_has_nccl_error(rank);
+    }
+}
+
 static void open_inquest(struct inquest *inquest)
 {
     const struct group *group = inquest->group;
+    mark_outlived(group);
     for (size_t i = 0; i < group->ranks.count; i++)
         if (group->ranks.items[i]->unknown_collective)
             inquest->unknown_collective = group->ranks.items[i]->unknown_collective;
@@ -206,6 +220,17 @@ static void add_memory_lead(const struct inquest *inquest)
             name_ranks(refused).string);
 }
 
+static bool is_alive_and_well(const struct rank *rank)
+{
+    return rank->is_live && !rank_has_own_failure(rank);
+}
+
+static bool may_pass(const struct inquest *inquest)
+{
+    return inquest->verdict->confidence != CONFIRMED && inquest->longest_wait < WAIT_LONG &&
+           ranks_where(inquest, is_alive_and_well).count == inquest->group->ranks.count;
+}
+
 void group_judge(struct obstack *memory, struct group *group)
 {
     struct group_verdict verdict = {0};
@@ -216,6 +241,7 @@ void group_judge(struct obstack *memory, struct group *group)
         has_concluded = rules[i](&inquest);
     add_line_lead(&inquest);
     add_memory_lead(&inquest);
+    verdict.may_pass = may_pass(&inquest);
     if (has_concluded || verdict.leads.count)
         group->verdict = obstack_copy(memory, &verdict, sizeof verdict);
 }

@@ -13,6 +13,7 @@ struct group_verdict {
     enum cause cause;
     enum confidence confidence;
     bool is_mismatch; /* so that even a job that ended well may have wrong numbers */
+    bool may_pass;    /* all ranks are alive, and have not waited longer than a checkpoint may take */
     struct notes evidence, advice;
     struct notes leads; /* which may also be found in a healthy job */
 

@@ -101,7 +101,7 @@ bool rule_different_transfers(const struct inquest *inquest)
     if (!difference.side_count || (!inquest->waiting.count && !ranks_where(inquest, rank_ended_badly).count))
         return false;
     set_headline(inquest, "a send and its receive differ in size or type");
-    EVIDENCE(inquest, "transfers-differ", "it is between %s and %s, whose latest follow",
+    EVIDENCE(inquest, "transfers-differ", "they are between %s and %s, and the latest of each were:",
              name_ranks(difference.sides[0].ranks).string, name_ranks(difference.sides[1].ranks).string);
     tell_sides(inquest, &difference);
     ADVISE(inquest, "same-transfer", "give the receiving tensor the shape and type of the one that is sent");
@@ -126,8 +126,12 @@ static void tell_wait(const struct inquest *inquest, const struct side *side)
         rank_list_add(&needed, dependency->needed.items[i]);
     rank_list_sort(&needed);
     struct phrase source = name_source(side->operation ? side->operation->source : NULL);
-    EVIDENCE(inquest, "waits-for", "%s waited%s for %s to %s", name_ranks(side->ranks).string, source.string,
-             name_ranks(needed).string, name_need(inquest->memory, dependency).string);
+    if (dependency->peer)
+        EVIDENCE(inquest, "waits-for", "%s waited%s to %s %s", name_ranks(side->ranks).string, source.string,
+                 dependency->kind == NEEDS_SEND ? "receive from" : "send to", name_ranks(needed).string);
+    else
+        EVIDENCE(inquest, "waits-for", "%s waited%s for %s to %s", name_ranks(side->ranks).string,
+                 source.string, name_ranks(needed).string, name_need(inquest->memory, dependency).string);
 }
 
 /* Every chain of waiting leads back into itself. */

@@ -13,7 +13,9 @@ static bool may_be_held_up(const struct rank *rank)
 {
     if (rank->failure.exists || rank_ended_by_itself(rank))
         return rank_has_nccl_error(rank) && rank_wait(rank) != WAIT_NONE;
-    return rank_has_nccl_error(rank) || (rank->is_blocked && rank_may_be_in_collective(rank));
+    if (rank_has_nccl_error(rank) || rank_has_given_up(rank))
+        return true;
+    return rank->is_blocked && rank_may_be_in_collective(rank);
 }
 
 static bool has_stopped_for_good(const struct rank *rank)
@@ -101,9 +103,21 @@ static void tell_waiters(const struct inquest *inquest, const struct awaited *aw
                  name_source(awaited->by->membership->source).string);
     else
         EVIDENCE(inquest, "waiting", "%s queued that, and much after it", name_ranks(direct).string);
+    int64_t patience = rank_time_until_giving_up(awaited->by->membership->owner);
+    if (patience)
+        EVIDENCE(inquest, "gave-up", "%s gave up after %s, and aborted its communicator",
+                 name_rank(awaited->by->membership->owner).string, name_duration(patience).string);
     if (others.count)
-        EVIDENCE(inquest, "waiting-in-turn", "held up in turn, on other communicators: %s",
-                 name_ranks(others).string);
+        EVIDENCE(inquest, "waiting-in-turn", "held up in turn: %s", name_ranks(others).string);
+}
+
+/* A launcher that sees a rank die stops the others at once, so one that they waited for was probably alive.
+ */
+static bool was_probably_stalled(const struct inquest *inquest, const struct rank *rank)
+{
+    if (rank->job_stop_signal || rank->seen - rank->last_work >= NOTABLE_WAIT)
+        return true;
+    return rank_has_vanished(rank) && !rank->was_outlived && inquest->longest_wait >= WAIT_NOTABLE;
 }
 
 static void advise_on(const struct inquest *inquest, const struct rank *rank)
@@ -118,12 +132,12 @@ static void advise_on(const struct inquest *inquest, const struct rank *rank)
     else if (rank->is_blocked && !rank_ended_by_itself(rank))
         ADVISE(inquest, "find-stuck-kernel", "its own GPU work may be stuck: --marks names the kernel");
     else if (rank->is_live)
-        ADVISE(inquest, "dump-stack", "see what it is doing, on %s: py-spy dump --pid %d", rank->host,
-               rank->pid);
+        ADVISE(inquest, "dump-stack", "see what it is doing, on %s: %s %d", rank->host,
+               rank->source ? "py-spy dump --pid" : "gdb -p", rank->pid);
     else if (rank->has_exited && rank_ended_by_itself(rank))
         ADVISE(inquest, "read-first-rank", "read %s's own error, above the other ranks' timeouts",
                name_rank(rank).string);
-    else if (rank->job_stop_signal || rank->seen - rank->last_work >= NOTABLE_WAIT)
+    else if (was_probably_stalled(inquest, rank))
         ADVISE(inquest, "read-on",
                "look at what follows its last GPU call: a data loader, a checkpoint, or a branch of its own");
     else
@@ -281,9 +295,9 @@ static bool has_waited(const struct rank *rank)
     return rank_wait(rank) >= WAIT_NOTABLE;
 }
 
-static bool has_died_unnoticed(const struct rank *rank)
+static bool was_outlived(const struct rank *rank)
 {
-    return rank_has_vanished(rank) && !rank->job_stop_signal && !rank_has_nccl_error(rank);
+    return rank->was_outlived;
 }
 
 static bool has_left(const struct rank *rank)
@@ -297,21 +311,14 @@ static bool stands_still(const struct rank *rank)
 }
 
 /* Of ranks that were killed, only one that others are seen to have outlived can be told from the rest. */
-static const struct rank *find_outlived(const struct inquest *inquest, struct rank_list waiting)
+static const struct rank *find_outlived(const struct inquest *inquest)
 {
-    bool is_outlived = false;
-    for (size_t i = 0; i < waiting.count; i++) {
-        const struct rank *waiter = waiting.items[i];
-        is_outlived |= waiter->is_live || rank_has_remote_error(waiter);
-    }
-    struct rank_list dead = ranks_where(inquest, has_died_unnoticed);
-    const struct rank *found = NULL;
-    for (size_t i = 0; is_outlived && i < dead.count; i++) {
-        bool is_lone_death = dead.count == 1 && !inquest->has_nccl_error;
-        if (!found && (!dead.items[i]->is_blocked || is_lone_death))
-            found = dead.items[i];
-    }
-    return found;
+    struct rank_list dead = ranks_where(inquest, was_outlived);
+    bool is_lone_death = dead.count == 1 && !inquest->has_nccl_error;
+    for (size_t i = 0; i < dead.count; i++)
+        if (!dead.items[i]->is_blocked || is_lone_death)
+            return dead.items[i];
+    return NULL;
 }
 
 static struct rank_list without(const struct inquest *inquest, struct rank_list ranks,
@@ -330,10 +337,11 @@ bool rule_left_or_idle(const struct inquest *inquest)
     struct rank_list waiting = ranks_where(inquest, has_waited);
     if (!waiting.count || !inquest->group->size || inquest->unknown_collective)
         return false;
-    const struct rank *dead = find_outlived(inquest, waiting);
-    if (dead) {
+    const struct rank *dead = find_outlived(inquest);
+    struct rank_list survivors = without(inquest, waiting, dead);
+    if (dead && survivors.count) {
         set_headline(inquest, "%s ended, and left the others waiting", name_rank(dead).string);
-        tell_uncounted_waiters(inquest, without(inquest, waiting, dead));
+        tell_uncounted_waiters(inquest, survivors);
         return blame_absence(inquest, dead, LIKELY);
     }
     if (counts_show_all_waits(inquest) || inquest->has_unseen)

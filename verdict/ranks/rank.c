@@ -96,6 +96,7 @@ static struct membership copy_membership(struct gathering *gathering, const stru
         .error = stored->error,
         .created = time_of_tick(gathering, stored->created_tick),
         .state_changed = time_of_tick(gathering, stored->state_tick),
+        .polled = stored->polled_tick ? time_of_tick(gathering, stored->polled_tick) : 0,
         .source = copy_source(gathering, stored->python),
         .made = communicator->made,
         .captured = stored->captured,
@@ -229,13 +230,24 @@ static int32_t signal_in(const struct facts *facts, enum fact fact)
     return number > 0 && number < 128 ? (int32_t)number : 0;
 }
 
+/* The end of the job says nothing of a process that was dead by then. */
+static void add_job_end(struct rank *rank, const struct facts *ending)
+{
+    int64_t job_ended = as_time(fact_value(ending, FACT_JOB_ENDED_AT));
+    int64_t found_dead = as_time(fact_value(ending, FACT_OUTLIVED_AT));
+    rank->was_outlived = found_dead && (!job_ended || found_dead < job_ended);
+    if (rank->was_outlived)
+        return;
+    rank->job_ended = job_ended;
+    rank->job_stop_signal = signal_in(ending, FACT_JOB_STOP_SIGNAL);
+}
+
 static void add_ending(struct rank *rank, const struct rank_evidence *evidence)
 {
     const struct log *log = evidence->log;
     const struct process_header *header = &log->header;
+    add_job_end(rank, evidence->ending);
     rank->signal = signal_in(evidence->ending, FACT_SIGNAL);
-    rank->job_stop_signal = signal_in(evidence->ending, FACT_JOB_STOP_SIGNAL);
-    rank->job_ended = as_time(fact_value(evidence->ending, FACT_JOB_ENDED_AT));
     rank->stalled = as_time(fact_value(evidence->ending, FACT_STALLED_AT));
     rank->exited = header->exited ? as_time(header->exit_nanoseconds) : 0;
     if (header->identity.flags & PROCESS_COPIED_LIVE)
@@ -246,6 +258,9 @@ static void add_ending(struct rank *rank, const struct rank_evidence *evidence)
         rank->seen = as_time(log->calls[log->call_count - 1].time);
     if (rank->stalled > rank->seen)
         rank->seen = rank->stalled;
+    for (size_t i = 0; i < rank->membership_count; i++)
+        if (rank->memberships[i].polled > rank->seen)
+            rank->seen = rank->memberships[i].polled;
 }
 
 static bool was_refused_memory(const struct log *log)

@@ -37,6 +37,7 @@ struct membership {
     bool is_abandoned;
     int32_t error;
     int64_t created, state_changed;
+    int64_t polled; /* when it was last asked for an error, as a watchdog does while work is queued; or 0 */
     const struct python_frame *source; /* that made it */
     uint64_t made, captured;
     struct operation *recent; /* oldest first; the last has the number `made` */
@@ -70,6 +71,7 @@ struct rank {
     bool has_worked;  /* it gave a GPU something to do, which a launcher does not */
     bool is_blocked;  /* in a call, or with queued work that marks show to be unfinished */
     bool was_refused_memory;
+    bool was_outlived; /* it vanished before the others ended, and so was not just stopped with them */
     int32_t exit_status, signal, job_stop_signal;
     int64_t started;
     int64_t last_work, last_finished_wait;

@@ -99,6 +99,35 @@ static int64_t last_use(const struct membership *membership)
     return last;
 }
 
+static bool had_work_queued_for_long(const struct membership *membership)
+{
+    const struct rank *rank = membership->owner;
+    bool was_watched = membership->polled - last_use(membership) >= NOTABLE_WAIT && !rank_ended_well(rank);
+    return rank->dependency_count || was_watched;
+}
+
+/* A framework's watchdog aborts a communicator on a timeout. That ends the call which waited, and whatever
+ * fails after it follows from it. */
+int64_t rank_time_until_giving_up(const struct rank *rank)
+{
+    int64_t longest = 0;
+    for (size_t i = 0; i < rank->membership_count; i++) {
+        const struct membership *each = &rank->memberships[i];
+        bool had_failed = rank->failure.exists && rank->failure.time < each->state_changed;
+        if (each->state != COMMUNICATOR_ABORTED || each->is_abandoned || had_failed)
+            continue;
+        int64_t waited = each->state_changed - last_use(each);
+        if (waited >= NOTABLE_WAIT && waited > longest && had_work_queued_for_long(each))
+            longest = waited;
+    }
+    return longest;
+}
+
+bool rank_has_given_up(const struct rank *rank)
+{
+    return rank_time_until_giving_up(rank) > 0;
+}
+
 bool rank_may_be_in_collective(const struct rank *rank)
 {
     for (size_t i = 0; i < rank->membership_count; i++) {
@@ -106,20 +135,7 @@ bool rank_may_be_in_collective(const struct rank *rank)
         if (each->state == COMMUNICATOR_SETTING_UP || last_use(each) > rank->last_finished_wait)
             return true;
     }
-    return false;
-}
-
-/* A framework's watchdog aborts a communicator on a timeout. Whatever fails after that follows from it. */
-static bool has_given_up(const struct rank *rank)
-{
-    for (size_t i = 0; rank->dependency_count && i < rank->membership_count; i++) {
-        const struct membership *each = &rank->memberships[i];
-        bool had_failed = rank->failure.exists && rank->failure.time < each->state_changed;
-        if (each->state == COMMUNICATOR_ABORTED && !each->is_abandoned && !had_failed &&
-            each->state_changed - last_use(each) >= NOTABLE_WAIT)
-            return true;
-    }
-    return false;
+    return rank_has_given_up(rank);
 }
 
 static enum wait wait_by_time(const struct rank *rank)
@@ -143,7 +159,9 @@ enum wait rank_wait(const struct rank *rank)
     if (rank_has_nccl_error(rank) && !failed_before_nccl)
         return WAIT_LONG;
     enum wait wait = wait_by_time(rank);
-    if (has_given_up(rank))
+    if (rank_time_until_giving_up(rank) >= LONG_WAIT)
+        return WAIT_LONG;
+    if (rank_has_given_up(rank))
         return wait == WAIT_LONG ? WAIT_LONG : WAIT_NOTABLE;
     if (rank_has_own_failure(rank) || rank_ended_well(rank) || (!rank->is_blocked && !rank->dependency_count))
         return WAIT_NONE;

@@ -33,6 +33,9 @@ bool rank_has_own_failure(const struct rank *rank);
 bool rank_has_nccl_error(const struct rank *rank);
 /* NCCL's word for a peer that has gone. */
 bool rank_has_remote_error(const struct rank *rank);
+/* It aborted a communicator whose work would not end, and after how long; 0 if it did not. */
+bool rank_has_given_up(const struct rank *rank);
+int64_t rank_time_until_giving_up(const struct rank *rank);
 /* Whether it made a collective, a send or a receive after it last finished waiting for its GPU. */
 bool rank_may_be_in_collective(const struct rank *rank);
 

@@ -288,9 +288,15 @@ static int launch(int count, char **arguments)
 {
     set_number("WORLD_SIZE", "%d", count);
     set_number("ID_FILE", "nccl-id-%d", getpid());
+    /* Like a real launcher, it outlasts its ranks when the job is told to stop. */
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
     for (int i = 0; i < count; i++) {
         set_number("RANK", "%d", i);
         if (fork() == 0) {
+            sigprocmask(SIG_UNBLOCK, &stop, NULL);
             execv("/proc/self/exe", arguments);
             _exit(EX_OSERR);
         }

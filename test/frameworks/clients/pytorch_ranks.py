@@ -1,0 +1,57 @@
+"""A rank under torchrun, with the nccl backend. The argument says what rank 1 does wrong in its fourth step."""
+
+import sys
+import time
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+# A rank that has raised an exception must have ended within this, even on a busy machine.
+TIMEOUT = timedelta(seconds=10)
+HEALTHY_TIMEOUT = timedelta(minutes=3)
+
+
+def reduce_gradients(gradients: torch.Tensor, group: dist.ProcessGroup, mistake: str) -> None:
+    if mistake == "raise":
+        raise FileNotFoundError("shard-17.tar")
+    if mistake == "stall":
+        time.sleep(3600)
+    if mistake == "other-size":
+        dist.all_reduce(gradients[:7], group=group)  # the odd one
+    else:
+        dist.all_reduce(gradients, group=group)  # the usual one
+
+
+def exchange(rank: int) -> None:
+    """A sub-group, a pipeline's send and receive, and a checkpoint that the other ranks wait for."""
+    values = torch.ones(8, device="cuda")
+    pair = dist.new_group([0, 2])
+    if rank != 1:
+        dist.all_reduce(values, group=pair)
+    if rank == 0:
+        dist.send(values, 1)
+    if rank == 1:
+        dist.recv(values, 0)
+    if rank == 0:
+        time.sleep(3)
+    dist.barrier()
+    print(rank, values.cpu().tolist()[0], flush=True)
+
+
+def main(mistake: str) -> None:
+    dist.init_process_group("nccl", timeout=HEALTHY_TIMEOUT)
+    rank, group = dist.get_rank(), dist.group.WORLD
+    torch.cuda.set_device(rank)
+    gradients = torch.ones(1024, device="cuda")
+    for step in range(5):
+        if step == 3 and mistake in ("stall", "other-size"):
+            dist.distributed_c10d._set_pg_timeout(TIMEOUT, group)
+        reduce_gradients(gradients, group, mistake if (rank, step) == (1, 3) else "")
+        torch.cuda.synchronize()
+    exchange(rank)
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
