@@ -117,6 +117,12 @@ static void add_wait(struct text *text, const struct rank *rank)
     text_printf(text, " to %s%s", rank->in_call, name_source(rank->source).string);
 }
 
+/* A launcher is idle all the time. */
+static bool has_progress_to_show(const struct rank *rank)
+{
+    return !rank_ended_well(rank) && (rank->group || rank->has_worked);
+}
+
 static void describe_outcome(struct outcome *outcome)
 {
     static const char *const fates[] = {[FATE_UNRESOLVED] = "",
@@ -143,7 +149,7 @@ static void describe_outcome(struct outcome *outcome)
     else
         text_add(&text, "no failure seen; ");
     add_state(&text, rank);
-    if (rank->source && !rank_ended_well(rank))
+    if (rank->source && has_progress_to_show(rank))
         text_printf(&text, "; last%s", name_source(rank->source).string);
 }
 
@@ -201,7 +207,7 @@ static void add_idle_time(struct text *text, const struct row *row)
     int64_t least = INT64_MAX, most = 0;
     for (size_t i = 0; i < row->count; i++) {
         const struct rank *rank = row->outcomes[i].process->facts;
-        int64_t idle = rank_ended_well(rank) ? TIME_UNKNOWN : rank_idle_time(rank);
+        int64_t idle = has_progress_to_show(rank) ? rank_idle_time(rank) : TIME_UNKNOWN;
         if (idle != TIME_UNKNOWN && idle < least)
             least = idle;
         if (idle > most)

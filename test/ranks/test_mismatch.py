@@ -81,8 +81,7 @@ def test_the_same_collective_from_another_line_is_only_a_lead(site):
     assert (outcome.status, outcome.stderr) == (0, "")
     job = only_job(site)
     assert verdict_of(job) == Verdict(None)
-    assert notes(job, "leads")["different-lines"].startswith(
-        f"rank 1 made collective 2 at {line_of('# a loss')}, and ranks 0, 2 made it at {line_of('# a barrier')}"
-    )
-    assert overview(site.read("report"), "perhaps") == [notes(job, "leads")["different-lines"]]
+    lead, loss, barrier = notes(job, "leads")["different-lines"], line_of("# a loss"), line_of("# a barrier")
+    assert lead.startswith(f"rank 1 made collective 2 at {loss}, and ranks 0, 2 made it at {barrier}")
+    assert overview(site.read("report"), "perhaps") == [lead]
     assert site.cutriage("report", "--check").status == 0

@@ -25,9 +25,7 @@ from ranks.job import (
 )
 
 # A rank that is slow to start also counts as a hang at this threshold, so only one in step 6 is kept.
-KEEP_HANG = (
-    'cat >draft; if grep -q "collective 6" draft; then echo $CUTRIAGE_EVENT >event; mv draft alert; fi'
-)
+KEEP_HANG = 'cat >draft; ! grep -q "collective 6" draft || { echo $CUTRIAGE_EVENT >event; mv draft alert; }'
 STALLED = Verdict("rank 1 did not make collective 6", 1, "rank-missing", "likely")
 
 

@@ -1,4 +1,4 @@
-"""Three ranks that reach NCCL through ctypes, as vLLM does. One's all-reduce pairs with the others' barrier."""
+"""Three ranks that reach NCCL through ctypes, as vLLM does. One's all-reduce meets the others' barrier."""
 
 import ctypes
 import multiprocessing

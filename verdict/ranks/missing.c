@@ -204,9 +204,11 @@ bool rule_probably_missing(const struct inquest *inquest)
     return find_missing(inquest, false);
 }
 
+/* Without its counts, a rank that timed out cannot be told from one that the others timed out on. */
 static bool has_failed_alone(const struct rank *rank)
 {
-    return (rank_has_own_failure(rank) || rank_ended_badly(rank)) && rank_wait(rank) == WAIT_NONE;
+    bool has_ended_badly = rank_ended_badly(rank) && !rank->is_outdated;
+    return (rank_has_own_failure(rank) || has_ended_badly) && rank_wait(rank) == WAIT_NONE;
 }
 
 /* The members of a communicator begin to set it up at about the same time, whatever their clocks say. */
