@@ -47,8 +47,8 @@ def only_job(site: Site, *arguments: str) -> Any:
     return job
 
 
-def wait_for(expected: object, look: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def wait_for(expected: object, look: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> None:
+    deadline = time.monotonic() + seconds
     while (found := look()) != expected:
         assert time.monotonic() < deadline, f"waited for {expected}, and last saw {found}"
         time.sleep(0.05)
