@@ -63,3 +63,6 @@ RETURNS_AT_ONCE(cudnnSetStream)
 RETURNS_AT_ONCE(cudnnBackendSetAttribute)
 RETURNS_AT_ONCE(cudnnBackendFinalize)
 RETURNS_AT_ONCE(cudnnBackendExecute)
+
+CREATES(ncclCommInitAll, void **out)
+RETURNS_AT_ONCE(ncclAllReduce)

@@ -126,6 +126,7 @@ static void prepare(void)
         err(EXIT_FAILURE, "mmap");
     workloads_prepare();
     workloads_build_plans();
+    workloads_join_ranks();
 }
 
 static void take_turns(struct pair *pairs, size_t count, int rounds, void (*measure)(struct variant *, int))
@@ -168,6 +169,7 @@ int main(int count, char **arguments)
         pair_for("cublasSgemm_v2", 1, gemm),
         pair_for("cudaMemcpyAsync", 1, copy),
         pair_for("cudaLaunchKernel", 1, launch),
+        pair_for("ncclAllReduce", 1, all_reduce),
         pair_for("linear, each call", LINEAR_CALLS, linear),
         pair_for("conv2d, each call", CONV2D_CALLS, conv2d),
     };

@@ -1,5 +1,5 @@
 BENCH := $(BUILD)/bench
-NULL_LIBRARIES := $(addprefix $(BENCH)/,libcublas.so.13 libcublasLt.so.13 libcudart.so.13 libcudnn.so.9)
+NULL_LIBRARIES := $(addprefix $(BENCH)/,libcublas.so.13 libcublasLt.so.13 libcudart.so.13 libcudnn.so.9 libnccl.so.2)
 BENCH_PROGRAMS := $(addprefix $(BENCH)/,overhead scaling bystander vendor_log)
 BENCH_CC = $(CC) $(PROJECT_CPPFLAGS) $(TOOLKIT_CPPFLAGS) $(PROJECT_CFLAGS) -O2 -g -o $@
 
@@ -7,9 +7,11 @@ $(BENCH)/libcublas.so.13: NAMES := cublas[A-KM-Z]*;
 $(BENCH)/libcublasLt.so.13: NAMES := cublasLt*;
 $(BENCH)/libcudart.so.13: NAMES := cuda*; __cuda*;
 $(BENCH)/libcudnn.so.9: NAMES := cudnn*;
+$(BENCH)/libnccl.so.2: NAMES := nccl*;
+# As in NVIDIA's own, NCCL's names have no version.
 $(NULL_LIBRARIES): bench/null_cuda.c
 	@mkdir -p $(@D)
-	@echo '$(@F) { global: $(NAMES) local: *; };' >$@.map
+	@echo '$(filter-out libnccl%,$(@F)) { global: $(NAMES) local: *; };' >$@.map
 	$(BENCH_CC) -shared $< -Wl,-soname,$(@F),--version-script=$@.map
 
 $(BENCH)/workloads.o: bench/workloads.c bench/workloads.h $(TOOLKIT)/ready $(NULL_LIBRARIES)
@@ -43,5 +45,7 @@ bench:
 	@$(PYTHON) bench/diagnosis.py
 	@echo
 	@$(PYTHON) bench/post_mortem.py
+	@echo
+	@$(PYTHON) bench/many_ranks.py
 	@echo
 	@$(PYTHON) bench/modes.py

@@ -29,9 +29,17 @@
     X(cudnnBackendExecute, "libcudnn.so.9")                \
     X(cudnnBackendDestroyDescriptor, "libcudnn.so.9")
 
+/* The toolkit has no header for NCCL. */
+enum { NCCL_FLOAT32 = 7, NCCL_SUM = 0 };
+typedef int all_reduce_function(const void *input, void *output, size_t count, int type, int reduction,
+                                void *communicator, cudaStream_t stream);
+all_reduce_function ncclAllReduce;
+int ncclCommInitAll(void **communicators, int count, const int *devices);
+
 #define MEMBER(name, soname) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 struct api {
     FUNCTIONS(MEMBER)
+    all_reduce_function *ncclAllReduce;
 };
 
 /* What nvcc's start-up code calls. Its header is for that code alone. */
@@ -42,6 +50,7 @@ void __cudaRegisterFunction(void **module, const char *kernel, const char *devic
 static struct api bare, recorded;
 static cublasHandle_t cublas;
 static cudnnHandle_t cudnn;
+static void *communicator;
 static cudnnBackendDescriptor_t plans[SHAPES];
 static char kernels[SHAPES];
 static const float one = 1;
@@ -63,6 +72,11 @@ void launch(const struct api *api, int shape)
 {
     const dim3 size = {32, 1, 1};
     api->cudaLaunchKernel(&kernels[shape], size, size, NULL, 0, NULL);
+}
+
+void all_reduce(const struct api *api, int shape)
+{
+    api->ncclAllReduce(a, b, shape + 1, NCCL_FLOAT32, NCCL_SUM, communicator, NULL);
 }
 
 void allocate_and_free(void)
@@ -193,6 +207,14 @@ static void *find_bare(const char *name, const char *soname, const void *linked)
     return function;
 }
 
+/* NCCL's names have no version, so there is no way past the shim. This does as little as the stand-in. */
+static int bare_all_reduce(const void *input, void *output, size_t count, int type, int reduction,
+                           void *among, cudaStream_t stream)
+{
+    (void)input, (void)output, (void)count, (void)type, (void)reduction, (void)among, (void)stream;
+    return 0;
+}
+
 void workloads_prepare(void)
 {
     static char names[SHAPES][16];
@@ -204,6 +226,13 @@ void workloads_prepare(void)
         snprintf(names[i], sizeof names[i], "kernel_%d", i);
         __cudaRegisterFunction(NULL, &kernels[i], names[i], names[i], -1, NULL, NULL, NULL, NULL, NULL);
     }
+}
+
+void workloads_join_ranks(void)
+{
+    bare.ncclAllReduce = bare_all_reduce;
+    recorded.ncclAllReduce = ncclAllReduce;
+    ncclCommInitAll(&communicator, 1, NULL);
 }
 
 void workloads_build_plans(void)

@@ -12,12 +12,15 @@ struct api;
 void workloads_prepare(void);
 /* For conv2d. */
 void workloads_build_plans(void);
+/* For all_reduce. */
+void workloads_join_ranks(void);
 const struct api *api_of(bool through_shim);
 
 /* Only `gemm` takes a shape past SHAPES. */
 void gemm(const struct api *api, int shape);
 void copy(const struct api *api, int shape);
 void launch(const struct api *api, int shape);
+void all_reduce(const struct api *api, int shape);
 
 void allocate_and_free(void);
 

@@ -16,70 +16,89 @@ static uint8_t reduction_of(const struct event *event)
     return reduction < NCCL_REDUCTION_COUNT ? (uint8_t)reduction : CUSTOM_REDUCTION;
 }
 
-static inline struct collective collective_now(enum collective_kind kind)
+/* It is written where it stays: to copy it just after its small fields were stored stalls the processor. */
+static inline void start_collective(struct collective *collective, enum collective_kind kind)
 {
-    return (struct collective){.tick = tick_now(),
-                               .python = python_stack_now(),
-                               .thread = this_thread.id,
-                               .root = NO_RANK,
-                               .status = STATUS_NEVER_RETURNED,
-                               .kind = kind,
-                               .reduction = NO_REDUCTION,
-                               .flags = nccl_thread.group_depth ? COLLECTIVE_GROUPED : 0};
+    uint32_t python = python_stack_now();
+    *collective = (struct collective){.tick = tick_now(),
+                                      .python = python,
+                                      .thread = this_thread.id,
+                                      .root = NO_RANK,
+                                      .status = STATUS_NEVER_RETURNED,
+                                      .kind = kind,
+                                      .reduction = NO_REDUCTION,
+                                      .flags = nccl_thread.group_depth ? COLLECTIVE_GROUPED : 0};
 }
 
-static inline struct collective collective_of(const struct event *event)
+static inline void read_collective(struct collective *collective, const struct event *event)
 {
-    struct collective collective = collective_now(event->site->variant);
+    start_collective(collective, event->site->variant);
     uint32_t type = (uint32_t)event_word(event, ROLE_TYPE);
-    collective.count = event_word(event, ROLE_COUNT_IN);
-    collective.stream = event->stream;
-    collective.type = type < UNKNOWN_TYPE ? (uint8_t)type : UNKNOWN_TYPE;
-    collective.reduction = reduction_of(event);
+    collective->count = event_word(event, ROLE_COUNT_IN);
+    collective->stream = event->stream;
+    collective->type = type < UNKNOWN_TYPE ? (uint8_t)type : UNKNOWN_TYPE;
+    collective->reduction = reduction_of(event);
     if (event_has(event, ROLE_ROOT))
-        collective.root = (int32_t)event_word(event, ROLE_ROOT);
+        collective->root = (int32_t)event_word(event, ROLE_ROOT);
+}
+
+/* A struct collective_entry, word by word for the same reason. */
+static inline void add_entry(const struct membership *membership, const struct collective *collective)
+{
+    _Static_assert(offsetof(struct collective_entry, kind) == 28 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+                   "the last word is packed here");
+    uint64_t bytes = collective->kind | collective->type << 8 | collective->reduction << 16 |
+                     (uint64_t)collective->flags << 24;
+    const uint64_t words[] = {membership ? membership->entry->id : 0, collective->number, collective->count,
+                              (uint32_t)collective->root | bytes << 32};
+    ring_add_small_entry(ENTRY_COLLECTIVE, words, COUNT_OF(words));
+}
+
+static inline struct collective *store_numbered(struct membership *membership, const struct event *event)
+{
+    struct collective *collective = membership_next_collective(membership);
+    read_collective(collective, event);
+    membership_add_collective(membership, collective);
+    add_entry(membership, collective);
     return collective;
 }
 
-/* Null if it gets no number. NCCL drops a collective of no elements, so other ranks need not make it. */
-static inline struct collective *store(struct membership *membership, struct collective *collective)
+/* Null unless it is a send or a receive that is counted. */
+static __attribute__((noinline)) struct collective *store_other(struct membership *membership,
+                                                                const struct event *event, bool is_captured)
 {
-    if (capture_includes(this_thread.process, collective->stream)) {
-        collective->flags |= COLLECTIVE_CAPTURED;
+    struct collective collective, *stored = NULL;
+    read_collective(&collective, event);
+    if (is_captured) {
+        collective.flags |= COLLECTIVE_CAPTURED;
         membership->entry->captured++;
-        return NULL;
+    } else if (membership && is_transfer(collective.kind)) {
+        stored = membership_add_transfer(membership, &collective);
     }
-    if (is_transfer(collective->kind))
-        return membership_add_transfer(membership, collective);
-    return collective->count ? membership_add_collective(membership, collective) : NULL;
+    add_entry(membership, &collective);
+    return stored;
 }
 
 static HOT uint64_t begin(struct event *event)
 {
-    struct collective collective = collective_of(event);
     struct membership *membership =
         communicator_of(this_thread.process, event_word(event, ROLE_COMMUNICATOR));
+    bool is_captured = membership && capture_includes(this_thread.process, event->stream);
+    /* NCCL drops a collective of no elements, so other ranks need not make it. */
+    bool is_numbered =
+        membership && !is_captured && !is_transfer(event->site->variant) && event_word(event, ROLE_COUNT_IN);
     nccl_thread.membership = membership;
-    nccl_thread.collective = membership ? store(membership, &collective) : NULL;
+    nccl_thread.collective =
+        is_numbered ? store_numbered(membership, event) : store_other(membership, event, is_captured);
     nccl_thread.grouped_work += nccl_thread.group_depth != 0;
-    const struct collective_entry entry = {.communicator = membership ? membership->entry->id : 0,
-                                           .number = collective.number,
-                                           .count = collective.count,
-                                           .root = collective.root,
-                                           .kind = collective.kind,
-                                           .type = collective.type,
-                                           .reduction = collective.reduction,
-                                           .flags = collective.flags};
-    uint64_t words[sizeof entry / sizeof(uint64_t)];
-    memcpy(words, &entry, sizeof entry);
-    ring_add_small_entry(ENTRY_COLLECTIVE, words, COUNT_OF(words));
     return 0;
 }
 
 void collective_begin_split(struct membership *parent)
 {
-    struct collective split = collective_now(COLLECTIVE_SPLIT);
-    nccl_thread.collective = membership_add_collective(parent, &split);
+    nccl_thread.collective = membership_next_collective(parent);
+    start_collective(nccl_thread.collective, COLLECTIVE_SPLIT);
+    membership_add_collective(parent, nccl_thread.collective);
 }
 
 void collective_end(struct membership *membership, int32_t status)

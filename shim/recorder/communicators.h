@@ -57,24 +57,26 @@ struct membership *memberships(const struct process *process, size_t *count);
 /* For a call that cannot be numbered. It may make the file, so the thread must have its ring. */
 void communicators_note_unmatched(void);
 
-/* Gives a collective its number and its digest, and stores it. */
-static inline struct collective *membership_add_collective(struct membership *membership,
-                                                           struct collective *collective)
+/* Where the next collective is to be written. A reader does not trust that place. */
+static inline struct collective *membership_next_collective(const struct membership *membership)
 {
-    struct communicator_entry *entry = membership->entry;
-    uint64_t used = entry->collectives.used;
-    uint32_t mask = entry->collectives.capacity - 1;
-    collective->number = used + 1;
-    membership->earlier_digest = entry->digest;
-    collective->digest = entry->digest = hash_mix(entry->digest, collective_signature(collective));
-    struct collective *stored = &membership->ring[used & mask];
-    *stored = *collective;
-    __atomic_store_n(&entry->collectives.used, used + 1, __ATOMIC_RELEASE);
-    __builtin_prefetch(&membership->ring[(used + 1) & mask], 1);
-    return stored;
+    const struct section *ring = &membership->entry->collectives;
+    return &membership->ring[ring->used & (ring->capacity - 1)];
 }
 
-/* The same for a send or a receive. Null if it cannot be counted. */
+/* Gives the one that was written there its number and its digest, and counts it. */
+static inline void membership_add_collective(struct membership *membership, struct collective *collective)
+{
+    struct communicator_entry *entry = membership->entry;
+    uint64_t number = entry->collectives.used + 1;
+    collective->number = number;
+    membership->earlier_digest = entry->digest;
+    collective->digest = entry->digest = hash_mix(entry->digest, collective_signature(collective));
+    __atomic_store_n(&entry->collectives.used, number, __ATOMIC_RELEASE);
+    __builtin_prefetch(membership_next_collective(membership), 1);
+}
+
+/* Numbers a send or a receive, and stores a copy. Null if it cannot be counted. */
 struct collective *membership_add_transfer(struct membership *membership, struct collective *transfer);
 
 /* Undoes the latest of either. */

@@ -84,7 +84,7 @@ def munged(folder: Path) -> list[str]:
     files = {"key-file": key, "socket": folder / "munge.socket", "pid-file": folder / "munge.pid"}
     options = [f"--{name}={path}" for name, path in {**files, "seed-file": folder / "munge.seed"}.items()]
     # It wants its socket to be within every user's reach unless forced, and this folder is private.
-    return ["munged", "--foreground", "--force", *options]
+    return ["munged", "--foreground", "--force", "--origin=127.0.0.1", *options]
 
 
 def cancel_all_jobs(cluster: Cluster) -> None:

@@ -112,7 +112,8 @@ def test_after_the_time_limit(sbatch, site):
     job = batch.report()
     assert verdict_of(job)[:3] == (SIXTH, 2, "rank-missing")
     assert all(rank["idle_seconds"] > 30 for rank in job["ranks"])
-    assert "gave its GPU no work" in rows(printed, "first")[-1]
+    assert f"cutriage: {SIXTH}" in printed.partition("TIME LIMIT")[2]
+    assert rows(site.read("report"), "first")[0].endswith("with no GPU work")
     assert overview(site.read("report"), "outcome")[0].startswith("ranks 0-1, 3: ended inside a call")
 
 

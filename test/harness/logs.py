@@ -6,7 +6,13 @@ import struct
 from pathlib import Path
 
 IDENTITY_START, IDENTITY_SIZE = 16, 512
-FIELDS = {"host": (0, "64s"), "job": (64, "128s"), "pid": (448, "<i"), "rank": (452, "<i")}
+FIELDS = {
+    "host": (0, "64s"),
+    "job": (64, "128s"),
+    "pid": (448, "<i"),
+    "rank": (452, "<i"),
+    "rank_count": (504, "<i"),
+}
 MASK = (1 << 64) - 1
 
 
