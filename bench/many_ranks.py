@@ -18,7 +18,7 @@ from ranks.job import Verdict, collectives, hang
 COUNTS = (1_024, 10_240)
 MODEL_SIZE, MISSING, WAITING = 3, 1, 2
 # Every ring is full, and every rank but one has an incident, which is the most that a report has to read.
-STEPS = f"init 5000xall-reduce=8 sync {MISSING}:exit=7 all-reduce sync"
+STEPS = f"init {'20xall-reduce=8 sync ' * 250} {MISSING}:exit=7 all-reduce sync"
 SUMMARY = f"rank {MISSING} did not make collective 5001"
 
 

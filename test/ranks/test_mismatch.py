@@ -36,7 +36,7 @@ def test_of_two_ranks_neither_is_the_odd_one(site):
 
 
 def test_a_difference_that_has_left_the_logs(site):
-    command = collectives("init 1:all-reduce=7 ^1:all-reduce=8 300xall-reduce sync")
+    command = collectives("init 1:all-reduce=7 ^1:all-reduce=8 260xall-reduce sync")
     job = hang(site, command, ODD_ONE._replace(confidence="likely"), ALL_WAIT)
     assert list(notes(job, "evidence")) == ["differed-earlier"]
 

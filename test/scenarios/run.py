@@ -1,6 +1,7 @@
 """Runs the scenario table without pytest, on this machine's GPU or on the simulated device.
 
-On a GPU it also checks `replay` and `doctor`, and answers the questions that only a GPU can.
+On a GPU it also checks `replay`, `doctor` and jobs of two ranks, and answers the questions that only a
+GPU can.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from scenarios.libraries import search_wheels_last, without_our_libraries
 from scenarios.model import Scenario
 from scenarios.questions import QUESTIONS
 from scenarios.table import SCENARIOS
+from scenarios.two_gpus import RANKS
 
 
 def find_gpu() -> str:
@@ -85,7 +87,9 @@ def main() -> int:
         return any(fnmatch(name, pattern) for pattern in arguments.names)
 
     chosen = [row for row in [*SCENARIOS, *BEYOND_MAKE_TEST] if is_chosen(row.name)]
-    commands = [name for name in COMMANDS if is_chosen(name) and not simulate]
+    commands = {
+        name: each for name, each in {**COMMANDS, **RANKS}.items() if is_chosen(name) and not simulate
+    }
     questions = [name for name in QUESTIONS if is_chosen(name) and not simulate]
     if not (chosen or commands or questions):
         parser.error("no scenario has such a name")
@@ -100,8 +104,13 @@ def main() -> int:
             skipped.append(f"skipped {row.name}: {lines[0]}")
         else:
             show(f"{'FAILED' if result == 'failed' else result:8}{row.name}", lines)
-    for name in commands:
-        faults = lines_of(COMMANDS[name])
+    for name, command in commands.items():
+        try:
+            faults = lines_of(command)
+        except CannotRunError as error:
+            results.append("skipped")
+            skipped.append(f"skipped {name}: {error}")
+            continue
         results.append("failed" if faults else "passed")
         show(f"{'FAILED' if faults else 'passed':8}{name}", faults)
     for name in questions:

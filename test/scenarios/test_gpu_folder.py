@@ -61,6 +61,15 @@ def test_it_checks_replay_and_doctor(packed, site):
     assert site.run(simulated(command, "--corrupt cublasSgemm")).stdout.endswith("2 failed, 0 skipped\n")
 
 
+def test_it_runs_jobs_of_two_ranks_where_there_are_two_gpus(packed, site):
+    command = [str(packed / "run"), "ranks-*"]
+    outcome = site.run(simulated(command, "--gpus 2"))
+    assert outcome.stdout.endswith("5 passed, 0 failed, 0 skipped\n"), outcome.stdout
+    lines = site.run(simulated(command)).stdout.splitlines()
+    assert "skipped ranks-healthy: this needs 2 GPUs, and the machine has 1" in lines
+    assert lines[-1] == "0 passed, 0 failed, 5 skipped"
+
+
 @pytest.mark.parametrize(
     ("question", "flags", "answer"),
     [

@@ -35,14 +35,15 @@ static bool is_supported_everywhere(const struct triage *triage)
     return model->algo == 0 && model->conv.x.type == TYPE_F32 && is_nchw;
 }
 
-/* Work that is not modelled cannot be called sound. The making of a handle has nothing to get wrong. */
+/* Work that is not modelled cannot be called sound. The making of a handle has nothing to get wrong,
+ * but that of a communicator depends on its arguments and on the other ranks. */
 static bool call_is_sound(const struct triage *triage)
 {
     if (triage->status.meaning == MEANING_NOT_SUPPORTED && !is_supported_everywhere(triage))
         return false;
     if (has_operands(triage))
         return operands_are_sound(triage);
-    return triage->class == CLASS_CREATE;
+    return triage->class == CLASS_CREATE && triage->library != LIBRARY_NCCL;
 }
 
 static bool shortage_is_ruled_out(const struct triage *triage)

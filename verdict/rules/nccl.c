@@ -37,6 +37,12 @@ static const struct reason *find_reason(const struct triage *triage)
     return NULL;
 }
 
+bool nccl_says_out_of_memory(const struct triage *triage)
+{
+    const struct reason *reason = triage->library == LIBRARY_NCCL ? find_reason(triage) : NULL;
+    return reason && reason->cause == CAUSE_OUT_OF_MEMORY;
+}
+
 static bool blame_reason(const struct triage *triage, const struct reason *reason)
 {
     BECAUSE(triage, "nccl-reason", "NCCL gave %s, and its last error says \"%s\"", triage->status.name,

@@ -113,6 +113,9 @@ void adopt_reasons(const struct triage *triage, const struct verdict *other);
 /* Stands in for the rules where there are facts from a replay. False if there are none. */
 bool conclude_from_replay(const struct triage *triage);
 
+/* NCCL allocates on threads of its own, so only its words link a refusal to the call. */
+bool nccl_says_out_of_memory(const struct triage *triage);
+
 /* What the facts speak against, whatever the verdict. */
 void add_ruled_out(const struct triage *triage);
 /* For an unknown cause: which facts are missing. */

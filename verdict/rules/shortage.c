@@ -212,7 +212,7 @@ bool rule_library_starved(const struct triage *triage)
     const char *where;
     bool allocation_failed = find_code(triage, is_out_of_memory, &where) != CODE_NONE;
     bool is_starved;
-    if (allocation_failed || triage->status.meaning == MEANING_NO_MEMORY)
+    if (allocation_failed || triage->status.meaning == MEANING_NO_MEMORY || nccl_says_out_of_memory(triage))
         is_starved = is_fairly_full(&picture);
     else
         is_starved = may_hide_shortage(triage) && memory_is_tight(&picture, NEXT_TO_NOTHING);

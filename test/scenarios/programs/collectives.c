@@ -71,6 +71,17 @@ static void **next_communicator(void)
 
 #define STEP(name) static void step_##name(__attribute__((unused)) int number)
 
+/* Skips the scenario on a machine with fewer. */
+STEP(gpus)
+{
+    int count;
+    require("cudaGetDeviceCount", cudaGetDeviceCount(&count));
+    char reason[64];
+    snprintf(reason, sizeof reason, "this needs %d GPUs, and the machine has %d", number, count);
+    if (count < number)
+        cannot_run(reason);
+}
+
 STEP(init)
 {
     void **answer = next_communicator();
@@ -194,6 +205,7 @@ static const struct step {
     {                      \
 #name, step_##name \
     }
+    ROW(gpus),
     ROW(init),
     ROW(init_non_blocking),
     ROW(init_scalable),
