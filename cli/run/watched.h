@@ -39,8 +39,10 @@ struct watch_list {
     int64_t changed, listed;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator. */
 #define FOR_EACH_WATCHED(process, list) \
     for (struct watched *process = (list)->processes; process; process = process->hh.next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Adds the process folders that are new. It lists a log folder only if that may have changed. */
 void watch_list_update(struct watch_list *list, const struct ended_job *job);

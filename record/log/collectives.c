@@ -182,7 +182,11 @@ static bool read_file(struct reading *reading, struct collectives *collectives)
     size_t count = section_count(table);
     reading->unread_bytes = reading->file.size;
     collectives->communicators = calloc(count + 1, sizeof *collectives->communicators);
-    bool good = collectives->communicators || stored_damaged(&reading->file, "it is too large");
+    if (!collectives->communicators) {
+        free(entries);
+        return stored_damaged(&reading->file, "it is too large");
+    }
+    bool good = true;
     for (size_t i = 0; good && i < count; i++) {
         if (entries[i].state == COMMUNICATOR_UNUSED)
             continue;

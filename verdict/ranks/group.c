@@ -356,7 +356,7 @@ struct groups groups_form(struct obstack *memory, struct rank_list processes)
     }
     size_t numbers = 0;
     for (size_t i = 0; i < processes.count; i++)
-        if ((size_t)(processes.items[i]->number + 1) > numbers)
+        if (processes.items[i]->number != NO_RANK && (size_t)processes.items[i]->number >= numbers)
             numbers = (size_t)processes.items[i]->number + 1;
     struct forming forming = {
         .groups.items = ALLOCATE_ZEROED(memory, struct group, processes.count),

@@ -21,6 +21,7 @@ struct gathering {
 
 void *allocate_zeroed(struct obstack *memory, size_t size)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): an obstack exits when memory runs out. */
     return memset(obstack_alloc(memory, size), 0, size);
 }
 

@@ -31,9 +31,9 @@ struct library_kernel {
 };
 
 /* A kernel whose only parameter is a TYPE. */
-#define LIBRARY_KERNEL(title, run, type)                                 \
-    {                                                                    \
-        {KERNEL_IMAGE_MAGIC, {.name = title, run, {sizeof(type)}}}, NULL \
+#define LIBRARY_KERNEL(title, run, type)                                   \
+    {                                                                      \
+        {KERNEL_IMAGE_MAGIC, {.name = (title), run, {sizeof(type)}}}, NULL \
     }
 
 int launch_library_kernel(struct library_kernel *kernel, void *stream, const void *parameter);

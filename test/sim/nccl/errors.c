@@ -7,13 +7,12 @@
 /* One for the process, which later successes leave as it is. */
 static char last_error[1024];
 
-int fail(int result, const char *format, ...)
+void keep_last_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(last_error, sizeof last_error, format, arguments);
     va_end(arguments);
-    return result;
 }
 
 int fail_as_injected(int result)

@@ -34,8 +34,10 @@ static int run_setups(struct setup *setups)
     for (struct setup *setup = setups, *next; setup; setup = next) {
         next = setup->next;
         bool blocks = setup->blocks;
-        if (!blocks)
-            result = setup->communicator->state = IN_PROGRESS;
+        if (!blocks) {
+            setup->communicator->state = IN_PROGRESS;
+            result = IN_PROGRESS;
+        }
         pthread_t thread;
         if (pthread_create(&thread, NULL, run_setup, setup) != 0)
             abort();

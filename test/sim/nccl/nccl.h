@@ -42,10 +42,11 @@ struct communicator {
 
 /* errors.c */
 
-/* Returns RESULT, and keeps the text for ncclGetLastError. */
-__attribute__((format(printf, 2, 3))) int fail(int result, const char *format, ...);
-/* Turns the driver's status into a result. */
+/* Gives RESULT, and keeps the text for ncclGetLastError. */
+#define fail(result, ...) (keep_last_error(__VA_ARGS__), (result))
+__attribute__((format(printf, 1, 2))) void keep_last_error(const char *format, ...);
 int fail_as_injected(int result);
+/* Turns the driver's status into a result. */
 int check_cuda(int status);
 
 /* communicator.c */
