@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness.jobs import Site
+from harness.logs import set_identity
 from ranks.job import WARM_UP, Verdict, collectives, hang, overview, states_of, verdict_of
 
 VERDICT = Verdict("rank 1 did not make collective 6", 1, "rank-missing", "confirmed")
@@ -69,3 +70,15 @@ def test_of_the_rank_that_they_waited_for(report_without):
     job = report_without(1)
     assert verdict_of(job) == Verdict("the ranks that have a log may be waiting for one that has none")
     assert states_of(job) == "killed unseen killed killed"
+
+
+def test_jobs_whose_communicators_have_the_same_id_are_kept_apart(original, site):
+    """With NCCL_COMM_ID set, every start of a job has."""
+    logs, _ = original
+    for job in ("one", "other"):
+        for folder in logs.glob("*/process"):
+            set_identity(shutil.copytree(folder.parent, site.logs / folder.parent.name), job=job, host=job)
+    assert sorted((job["id"], verdict_of(job)) for job in site.report()["jobs"]) == [
+        ("one", VERDICT),
+        ("other", VERDICT),
+    ]

@@ -47,6 +47,13 @@ def test_a_step_that_was_skipped_for_lack_of_memory(site):
     assert notes(job, "leads")["refused-memory"].startswith("rank 1 ran out of GPU memory")
 
 
+def test_of_two_ranks_the_one_that_had_failed_is_the_odd_one(site):
+    """As when its error handler makes a barrier."""
+    steps = "init carry-on 1:root=9 1:broadcast 1:all-reduce 0:all-reduce=8 sync"
+    verdict = ODD_ONE._replace(cause="bad-argument", confidence="likely")
+    assert hang(site, collectives(steps, 2), verdict, "waiting waiting")["cause"] == "collective-mismatch"
+
+
 @pytest.mark.parametrize(
     ("steps", "summary"),
     [

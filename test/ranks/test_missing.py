@@ -1,12 +1,16 @@
 """The rank that the others wait for, and what it did instead."""
 
+import shlex
+
 import pytest
 
+from harness.jobs import preloaded, program, simulated, supervised
 from harness.screen import rows
 from ranks.job import (
     WARM_UP,
     Verdict,
     collectives,
+    glance,
     hang,
     last_lines,
     notes,
@@ -15,6 +19,7 @@ from ranks.job import (
     running,
     states_of,
     verdict_of,
+    wait_for,
     watched,
 )
 
@@ -69,6 +74,51 @@ def test_of_two_missing_ranks_the_one_that_failed_leads(site):
     assert notes(job, "evidence")["more-missing"].endswith("ranks 1-2")
 
 
+@pytest.mark.parametrize(("early", "late"), [(1, 2), (2, 1)])
+@pytest.mark.parametrize("is_counted", [True, False], ids=["with NCCL", "without"])
+def test_of_two_ranks_that_ended_the_earlier_leads(site, early, late, is_counted):
+    endings = f"{early}:exit=3 {late}:outlive {late}:exit=3"
+    if is_counted:
+        steps, flags = f"{WARM_UP} {endings} all-reduce sync", ""
+        verdict = Verdict(f"rank {early} did not make collective 6", early, "rank-missing", "confirmed")
+    else:
+        steps, flags = f"device {endings} sync", NO_NCCL
+        verdict = Verdict(
+            f"rank {early} failed, and left the others waiting", early, "rank-missing", "likely"
+        )
+    hang(site, collectives(steps), verdict, "waiting failed failed", flags)
+
+
+def test_a_send_that_was_never_received(site):
+    verdict = Verdict("rank 1 did not receive from rank 0", 1, "rank-missing", "confirmed")
+    job = hang(site, collectives(f"{WARM_UP} 1:exit=3 count=4 send=1 sync", 2), verdict, "waiting failed")
+    assert notes(job, "evidence")["waiting"] == "rank 0 queued send of 4 float32"
+
+
+def test_with_only_the_library_and_a_sigkill_the_wait_is_untimed(site):
+    command = simulated(preloaded(collectives(f"{WARM_UP} 1:stall all-reduce sync")), "--gpus 3")
+    with site.start(command, CUTRIAGE_JOB="4711"):
+        wait_for(2, lambda: site.cutriage("log").stdout.count("ncclAllReduce #6"))
+        wait_for(2, lambda: sum(bool(rank["call"]) for rank in only_job(site)["ranks"]))
+    wait_for((Verdict(SIXTH, 1, "rank-missing", "possible"), "killed killed killed"), lambda: glance(site))
+    assert "untimed" in notes(only_job(site), "evidence")
+
+
+def test_a_process_that_only_inherits_a_ranks_number_is_not_that_rank(site):
+    """Such as a data loader's worker."""
+    helper = shlex.join(program("devices"))
+    rank = shlex.join(program(f"collectives {WARM_UP} 1:exit=7 all-reduce sync"))
+    script = f"""export WORLD_SIZE=2 RANK
+        for RANK in 0 1; do {rank} & done
+        until [ -e nccl-id-1 ]; do sleep 0.05; done
+        for RANK in 0 1; do {helper}; done
+        trap "" TERM; touch helped; wait"""
+    with running(site, ["sh", "-c", script]) as job:
+        wait_for(True, (site.folder / "helped").exists)
+        job.reach(Verdict(SIXTH, 1, "rank-missing", "confirmed"), "waiting failed")
+        job.stop()
+
+
 def test_a_rank_that_never_joined(site):
     verdict = Verdict("rank 1 did not join the others' communicator", 1, "rank-missing", "confirmed")
     hang(site, collectives("1:device=1 1:exit=3 init"), verdict, "waiting failed waiting")
@@ -90,6 +140,21 @@ def test_a_wait_is_followed_along_a_pipeline(site):
     verdict = Verdict("rank 1 did not send to rank 2", 1, "rank-missing", "likely")
     job = hang(site, collectives(steps), verdict, "waiting idle waiting")
     assert notes(job, "evidence")["waiting-in-turn"].endswith("rank 0")
+
+
+def test_ranks_with_a_run_each_and_no_scheduler_are_one_job(site):
+    rank = shlex.join(supervised(program(f"collectives {WARM_UP} 1:exit=7 all-reduce watch=60000")))
+    script = f"RANK=1 {rank} 2>/dev/null & RANK=0 {rank}; wait"
+    outcome = site.run(simulated(["sh", "-c", script], "--gpus 2 --network"), WORLD_SIZE="2")
+    assert verdict_of(only_job(site)) == Verdict(SIXTH, 1, "rank-missing", "confirmed")
+    assert last_lines(outcome.stderr).startswith(f"cutriage: {SIXTH}")
+
+
+def test_a_job_that_was_started_again_and_then_ended_well(site):
+    failing = shlex.join(collectives(f"{WARM_UP} 1:exit=7 all-reduce watch=60000"))
+    outcome = site.run(watched(["sh", "-c", f"{failing}; {shlex.join(collectives(WARM_UP))}"], "--network"))
+    assert (outcome.status, SIXTH in outcome.stderr) == (0, False)
+    assert [(job["launch"], job["summary"]) for job in site.report()["jobs"]] == [(1, SIXTH), (2, None)]
 
 
 def test_a_lost_peer_is_not_a_fault_of_the_network(site):

@@ -53,6 +53,15 @@ def test_a_healthy_job_is_silent(site, steps):
     assert site.cutriage("report", "--check").status == 0
 
 
+def test_a_busy_job_has_no_mismatch_whenever_it_is_read(site):
+    step = "all-reduce=8 broadcast=3 group 0:send=1 1:receive=0 end sync "
+    with running(site, collectives(f"init {step * 5000} stall"), options=()) as job:
+        job.reach(Verdict(None), "running running running")
+        causes = {only_job(site)["cause"] for _ in range(20)}
+        job.stop()
+    assert "collective-mismatch" not in {*causes, only_job(site)["cause"]}
+
+
 def test_ranks_that_all_rest_are_not_a_hang(site):
     with running(site, collectives(f"{WARM_UP} stall")) as job:
         job.reach(Verdict(None), "idle idle idle")

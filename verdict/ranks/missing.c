@@ -59,6 +59,36 @@ static bool ends_a_chain(const struct inquest *inquest, const struct awaited *aw
     return blocked && !awaited->rank->is_blocked;
 }
 
+/* The members of a communicator begin to set it up at about the same time, whatever their clocks say. */
+static bool find_clock_offset(const struct rank *one, const struct rank *other, int64_t *offset)
+{
+    *offset = 0;
+    if (strcmp(one->host, other->host) == 0)
+        return true;
+    for (size_t i = 0; i < one->membership_count; i++) {
+        const struct team *team = one->memberships[i].team;
+        const struct membership *theirs = team && team->is_whole ? team_member(team, other->number) : NULL;
+        if (theirs) {
+            *offset = one->memberships[i].created - theirs->created;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool failed_earlier(const struct rank *one, const struct rank *other)
+{
+    int64_t offset;
+    if (rank_has_own_failure(one) != rank_has_own_failure(other))
+        return rank_has_own_failure(one);
+    if (rank_has_own_failure(one))
+        return one->failure.place < other->failure.place;
+    /* A crash has no time, and is seldom a consequence. */
+    if (!one->exited || !other->exited)
+        return !one->exited && other->exited;
+    return find_clock_offset(one, other, &offset) && one->exited - other->exited < offset;
+}
+
 static bool is_better_suspect(const struct rank *one, const struct rank *other)
 {
     if (one->failure.exists != other->failure.exists)
@@ -67,6 +97,8 @@ static bool is_better_suspect(const struct rank *one, const struct rank *other)
         return one->failure.place < other->failure.place;
     if (rank_ended_badly(one) != rank_ended_badly(other))
         return rank_ended_badly(one);
+    if (rank_ended_badly(one) && failed_earlier(one, other) != failed_earlier(other, one))
+        return failed_earlier(one, other);
     if (one->is_blocked != other->is_blocked)
         return other->is_blocked;
     return one->number < other->number;
@@ -209,36 +241,6 @@ static bool has_failed_alone(const struct rank *rank)
 {
     bool has_ended_badly = rank_ended_badly(rank) && !rank->is_outdated;
     return (rank_has_own_failure(rank) || has_ended_badly) && rank_wait(rank) == WAIT_NONE;
-}
-
-/* The members of a communicator begin to set it up at about the same time, whatever their clocks say. */
-static bool find_clock_offset(const struct rank *one, const struct rank *other, int64_t *offset)
-{
-    *offset = 0;
-    if (strcmp(one->host, other->host) == 0)
-        return true;
-    for (size_t i = 0; i < one->membership_count; i++) {
-        const struct team *team = one->memberships[i].team;
-        const struct membership *theirs = team && team->is_whole ? team_member(team, other->number) : NULL;
-        if (theirs) {
-            *offset = one->memberships[i].created - theirs->created;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool failed_earlier(const struct rank *one, const struct rank *other)
-{
-    int64_t offset;
-    if (rank_has_own_failure(one) != rank_has_own_failure(other))
-        return rank_has_own_failure(one);
-    if (rank_has_own_failure(one))
-        return one->failure.place < other->failure.place;
-    /* A crash has no time, and is seldom a consequence. */
-    if (!one->exited || !other->exited)
-        return !one->exited && other->exited;
-    return find_clock_offset(one, other, &offset) && one->exited - other->exited < offset;
 }
 
 static void tell_uncounted_waiters(const struct inquest *inquest, struct rank_list waiting)

@@ -5,6 +5,7 @@
  * A step is [RANK:|^RANK:][TIMESx]NAME[=NUMBER]: for that rank only, or for all others. NUMBER defaults to 1.
  * A failure ends the rank with status 1, unless it follows `carry-on`. */
 #include <cuda_runtime_api.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -185,6 +186,20 @@ STEP(watch)
     }
 }
 
+/* The launcher makes this file once so many ranks have ended. */
+static const char *reaped_path(int count)
+{
+    static char path[256];
+    snprintf(path, sizeof path, "%s-reaped-%d", getenv("ID_FILE") ?: "nccl-id", count);
+    return path;
+}
+
+STEP(outlive)
+{
+    while (access(reaped_path(number), F_OK) != 0)
+        usleep(5000);
+}
+
 /* The first NUMBER outputs. */
 STEP(print)
 {
@@ -247,6 +262,7 @@ static const struct step {
     ROW(out_of_memory),
     ROW(sleep),
     ROW(stall),
+    ROW(outlive),
     ROW(say),
     ROW(exit),
     ROW(kill),
@@ -313,9 +329,11 @@ static int launch(int count, char **arguments)
             _exit(EX_OSERR);
         }
     }
-    int first = 0;
-    for (int status; wait(&status) > 0;)
+    int first = 0, reaped = 0;
+    for (int status; wait(&status) > 0;) {
         first = first ?: status;
+        close(creat(reaped_path(++reaped), 0600));
+    }
     return WIFSIGNALED(first) ? 128 + WTERMSIG(first) : WEXITSTATUS(first);
 }
 
