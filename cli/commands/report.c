@@ -59,7 +59,8 @@ const struct command report_command = {
             "  --job ID     only the processes of this job\n"
             "  --all        also the routine failures that the job recovered from, and the\n"
             "               calls in which ranks only waited for another\n"
-            "  --check      exit with 1 if a job has a failure that it did not recover from\n"
+            "  --check      exit with 1 if a job has a failure that it did not recover from,\n"
+            "               or has waited a minute, or as long as --hang-after allows\n"
             "  --json       one JSON document, with every incident of every rank\n"
             "  --markdown   ready to paste into a bug report; run it on a bundle to hide names\n",
     .run = report,
