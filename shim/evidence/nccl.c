@@ -46,12 +46,15 @@ struct nccl_queries nccl_find_queries(const struct site *site)
     return search.queries;
 }
 
+bool nccl_is_ready(const struct nccl_queries *queries, uint64_t handle)
+{
+    int status = -1;
+    return queries->async_error && queries->async_error((void *)handle, &status) == 0 && status == 0;
+}
+
 bool nccl_ask_rank(const struct nccl_queries *queries, uint64_t handle, int32_t *rank, int32_t *size)
 {
-    if (!queries->async_error || !queries->count || !queries->rank)
-        return false;
-    int status = -1;
-    if (queries->async_error((void *)handle, &status) != 0 || status != 0)
+    if (!queries->count || !queries->rank || !nccl_is_ready(queries, handle))
         return false;
     return queries->count((void *)handle, size) == 0 && queries->rank((void *)handle, rank) == 0;
 }

@@ -14,6 +14,8 @@ struct nccl_queries {
 
 struct nccl_queries nccl_find_queries(const struct site *site);
 
+bool nccl_is_ready(const struct nccl_queries *queries, uint64_t handle);
+
 /* False if the communicator is not ready, and then NCCL is not asked more: it would keep that as an error. */
 bool nccl_ask_rank(const struct nccl_queries *queries, uint64_t handle, int32_t *rank, int32_t *size);
 

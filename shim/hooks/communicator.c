@@ -96,8 +96,7 @@ struct membership *communicator_look_again(uint64_t handle)
     guard_begin(&guard);
     collect_handles();
     struct membership *membership = membership_find(process, handle);
-    int32_t rank, size;
-    if (membership && nccl_ask_rank(&membership->queries, handle, &rank, &size))
+    if (membership && nccl_is_ready(&membership->queries, handle))
         become_ready(membership);
     guard_end(&guard);
     return membership;
@@ -108,8 +107,6 @@ void communicators_end_group(int32_t status)
     if (!nccl_thread.grouped_setups)
         return;
     nccl_thread.grouped_setups = false;
-    if (status == NCCL_IN_PROGRESS)
-        return;
     struct guard guard;
     guard_begin(&guard);
     if (!status)
@@ -120,6 +117,9 @@ void communicators_end_group(int32_t status)
         if (!is_setting_up(each) || each->grouping_thread != this_thread.id)
             continue;
         each->grouping_thread = 0;
+        /* Its handle comes later, and by the end of another group the job's variable may hold anything. */
+        if (status == NCCL_IN_PROGRESS)
+            continue;
         if (status)
             fail_making(each, status);
         else if (each->handle)
@@ -145,6 +145,7 @@ static void end_making(const struct event *event)
         membership_bind(membership, handle);
     else
         __atomic_store_n(&membership->answer, (uintptr_t)answer, __ATOMIC_RELAXED);
+    membership->making_thread = this_thread.id;
     if (nccl_thread.group_depth) {
         membership->grouping_thread = this_thread.id;
         nccl_thread.grouped_setups = true;
@@ -345,6 +346,23 @@ static void note_async_error(const struct event *event, struct membership *membe
     failure_handle(&(struct event){.site = event->site, .frame = event->frame, .status = error}, NULL);
 }
 
+/* Asking for a rank makes NCCL finish the set-up, which touches the state of the thread that began it. So a
+ * watchdog on another thread asks nothing, and leaves that to the communicator's first use. */
+static struct membership *find_polled(uint64_t handle, bool is_ready)
+{
+    struct process *process = this_thread.process;
+    if (!any_is_setting_up(process))
+        return membership_find(process, handle);
+    struct guard guard;
+    guard_begin(&guard);
+    collect_handles();
+    struct membership *membership = membership_find(process, handle);
+    if (membership && is_ready && (membership->entry->size || membership->making_thread == this_thread.id))
+        become_ready(membership);
+    guard_end(&guard);
+    return membership;
+}
+
 static void end_poll(const struct event *event)
 {
     const int32_t *answer = event_pointer(event, ROLE_OUT);
@@ -352,8 +370,8 @@ static void end_poll(const struct event *event)
         return;
     uint64_t handle = event_word(event, ROLE_COMMUNICATOR);
     struct membership *membership = membership_find(this_thread.process, handle);
-    if (!membership || *answer == 0)
-        membership = communicator_of(this_thread.process, handle);
+    if (!membership || (*answer == 0 && is_setting_up(membership)))
+        membership = find_polled(handle, *answer == 0);
     if (membership)
         __atomic_store_n(&membership->entry->polled_tick, tick_now(), __ATOMIC_RELAXED);
     if (!nccl_accepted(*answer))

@@ -20,6 +20,7 @@ struct membership {
     uint64_t seed;           /* what its id was made from, which several may share */
     uint32_t order;          /* among those that do */
     uint32_t splits;
+    uint32_t making_thread;
     uint32_t grouping_thread; /* whose open group makes it; 0 for none */
     struct nccl_queries queries;
 };

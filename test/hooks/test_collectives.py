@@ -1,5 +1,7 @@
 """What is recorded of NCCL, on the simulated device."""
 
+import sys
+
 import pytest
 
 from harness.jobs import preloaded, program, simulated
@@ -33,8 +35,8 @@ def communicators(calls):
 
 
 def test_each_kind_has_its_number_count_type_and_root(ranks, site):
-    steps = """init all-reduce=5 root=1 type=9 reduction=4 reduce=6 broadcast=7 bcast=8 gather=9 scatter=10 type=4
-        reduction=3 reduce-scatter=11 all-gather=12 all-to-all=13 all-reduce-config=14 print destroy"""
+    steps = """init all-reduce=5 root=1 type=9 reduction=4 reduce=6 broadcast=7 bcast=8 gather=9 scatter=10
+        type=4 reduction=3 reduce-scatter=11 all-gather=12 all-to-all=13 all-reduce-config=14 print destroy"""
     for calls in ranks(steps):
         assert collectives(calls, "number", "kind", "count", "type", "op", "root") == [
             (1, "all-reduce", 5, "float32", "sum", None),
@@ -137,3 +139,38 @@ def test_only_an_asynchronous_error_is_logged_and_only_once(ranks, site):
     (incident,) = site.incidents()
     assert incident["call"]["communicator"] == communicators(first)[0]
     assert [message["id"] for message in incident["vendor_messages"]] == ["nccl"]
+
+
+REUSED_VARIABLE = """import ctypes, time
+nccl = ctypes.CDLL("libnccl.so.2")
+class Id(ctypes.Structure):
+    _fields_ = [("words", ctypes.c_uint64 * 16)]
+def init(blocking):
+    handle, unique = ctypes.c_void_p(), Id()
+    config = (ctypes.c_uint32 * 40)(64, 0, 0xCAFEBEEF, 22100, blocking)
+    nccl.ncclGetUniqueId(ctypes.byref(unique))
+    nccl.ncclCommInitRankConfig(ctypes.byref(handle), 1, unique, 0, config)
+    return handle
+def wait(handle):
+    status = ctypes.c_int(7)
+    while status.value == 7:
+        nccl.ncclCommGetAsyncError(handle, ctypes.byref(status))
+parent, child = init(blocking=0), ctypes.c_void_p()
+wait(parent)
+nccl.ncclGroupStart()
+nccl.ncclCommSplit(parent, 0, 0, ctypes.byref(child), None)
+print(nccl.ncclGroupEnd())
+wait(parent)
+while not child.value:
+    time.sleep(0.01)
+child.value = 0x1234560
+nccl.ncclGroupStart()
+init(blocking=1)
+print(nccl.ncclGroupEnd())
+nccl.ncclGetLastError.restype = ctypes.c_char_p
+print(nccl.ncclGetLastError(None))"""
+
+
+def test_nccl_is_never_given_what_a_reused_variable_holds(site):
+    outcome = site.run(simulated(preloaded([sys.executable, "-c", REUSED_VARIABLE])))
+    assert outcome.result == (0, "7\n0\nb''\n")
