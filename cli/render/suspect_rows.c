@@ -19,7 +19,7 @@ bool has_suspects_to_show(const struct verdict *verdict)
     return verdict->lineup.places > 0 && verdict->role != BLAME_CULPRIT;
 }
 
-/* A call that hangs or crashes has had no error, so the work before it is only unfinished. A core dump shows
+/* A call that hangs or crashes has had no error, so the work before it is not blamed. A core dump shows
  * an error that no call lived to return. */
 static bool had_error(const struct incident *incident)
 {
@@ -34,9 +34,9 @@ static const char *label_of(const struct incident *incident, const struct lineup
     static const struct {
         const char *at_line, *in_call;
     } likely = {"likely at", "likely in"}, perhaps = {"perhaps at", "perhaps in"}, other = {"or at", "or in"},
-      unfinished = {"unfinished", "unfinished"}, none = {"", ""}, *labels;
+      queued = {"queued", "queued"}, none = {"", ""}, *labels;
     if (!had_error(incident))
-        labels = place ? &none : &unfinished;
+        labels = place ? &none : &queued;
     else if (place)
         labels = &other;
     else

@@ -30,7 +30,7 @@ def _declared(library: ctypes.CDLL) -> ctypes.CDLL:
 
 def _refusal(obstacle: str) -> str:
     if not obstacle:
-        return f"cutriage cannot attach to this process. Use: cutriage run -- {os.path.basename(sys.executable)} ..."
+        return "cutriage cannot attach to this process. Start it with `cutriage run` instead."
     if "libcutriage" in os.path.basename(obstacle):
         return f"another release of cutriage is already loaded, {obstacle}. Take it out of LD_PRELOAD."
     if "IPython" in sys.modules:

@@ -14,8 +14,8 @@ FORWARDED_FLOATS = {"x86_64": 3, "aarch64": 8}
 
 # What the vendor calls the parameters that each role may stand for.
 NAMES = {
-    "a": r"sendbuff|buff|localbuff|A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr|h?[gG]raphExec|hGraph|graph"
-    r"|hEvent|event",
+    "a": r"sendbuff|buff|localbuff|A|Aarray|d?x|src\w*|devPtr|ptr|p|dptr|dstDevice|pitchedDevPtr"
+    r"|h?[gG]raphExec|hGraph|graph|hEvent|event",
     "b": r"recvbuff|hGraphExec|B|Barray|x|xarray|d?w|dst\w*",
     "c": r"C|D|Carray|yarray|d?y",
     "workspace": r"work[sS]pace",
@@ -25,8 +25,8 @@ NAMES = {
     "beta": r"beta|alpha2",
     "handle": r"handle|lightHandle",
     "stream": r"h?[sS]tream(Id)?",
-    "out": r"comm|newcomm|asyncError|handle|lightHandle|\w*Desc|descriptor|matLayout|devPtr|ptr|pHost|dptr|pp|ph?Stream|pfn|funcPtr"
-    r"|hfunc|pKernel|pFunc|pctx|pdptr|ptr_out|ph?Graph(Exec)?",
+    "out": r"comm|newcomm|asyncError|handle|lightHandle|\w*Desc|descriptor|matLayout|devPtr|ptr|pHost|dptr|pp"
+    r"|ph?Stream|pfn|funcPtr|hfunc|pKernel|pFunc|pctx|pdptr|ptr_out|ph?Graph(Exec)?",
     "object": r"\w*Desc|descriptor|matLayout|executionPlan|h?[sS]tream|f|func|hostFun|kernel|ctx",
     "name": r"symbol|name|deviceName",
     "parameters": r"config|p|pCopy|opList|algo",

@@ -1,8 +1,7 @@
 """The quick part of `make accuracy`: the jobs that need no other toolkit. Each must be right."""
 
-from dataclasses import replace
-
 import re
+from dataclasses import replace
 
 import pytest
 

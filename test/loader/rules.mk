@@ -57,7 +57,7 @@ endef
 
 $(eval $(call client,host,$(AS_PROGRAM) $(BIND_LAZILY)))
 $(eval $(call client,lazy,$(AS_PROGRAM) $(BIND_LAZILY) $(call linked_to,libcublas.so.11)))
-$(eval $(call client,bind-now,$(AS_PROGRAM) -z now $(call linked_to,libcublas.so.11)))
+$(eval $(call client,bind-now,$(AS_PROGRAM) -Xlinker -znow $(call linked_to,libcublas.so.11)))
 $(eval $(call client,no-plt,$(AS_PROGRAM) -fno-plt $(call linked_to,libcublas.so.11)))
 $(eval $(call client,no-pie,$(AS_PROGRAM) -fno-pic -no-pie $(call linked_to,libcublas.so.11)))
 $(eval $(call client,plugin-11.so,$(AS_PLUGIN) $(call linked_to,libcublas.so.11)))
@@ -66,7 +66,7 @@ $(eval $(call client,plugin-99.so,$(AS_PLUGIN) $(call linked_to,libcublas.so.99)
 $(eval $(call client,plugin-aaaa.so,$(AS_PLUGIN) $(call linked_to,libcublas-aaaa1111.so.11)))
 $(eval $(call client,plugin-bbbb.so,$(AS_PLUGIN) $(call linked_to,libcublas-bbbb2222.so.11)))
 # Without the start-up files, nothing calls __gmon_start__ when this one is loaded.
-$(eval $(call client,plugin-bare.so,-shared -fPIC -nostartfiles -z now))
+$(eval $(call client,plugin-bare.so,-shared -fPIC -nostartfiles -Xlinker -znow))
 $(eval $(call client,plugin-stubs.so,-shared -fPIC -fno-plt -DLINKED test/loader/mocks/stubs.c))
 
 LOADER_FILES += $(LOADER)/starts-library-linked $(LOADER)/starts-library-looked-up

@@ -18,9 +18,9 @@ struct suspicion {
 };
 
 /* Fills in the verdict's suspects and its lineup, from the work that is not proven to have finished and from
- * what its graphs had captured. First comes what a core dump, an Xid or the assertion points to, then what has a bad
- * operand, then kernels that index, other kernels and the rest. Within each the oldest is first, since later
- * work may never have begun. Work from before a gap in the log comes after all other. */
+ * what its graphs had captured. First comes what a core dump, an Xid or the assertion points to, then what
+ * has a bad operand, then kernels that index, other kernels and the rest. Within each the oldest is first,
+ * since later work may never have begun. Work from before a gap in the log comes after all other. */
 struct suspicion suspects_find(const struct triage *triage);
 
 /* For a rule that has found the first suspect's operand to explain the fault. */

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034  # read by scripts/framework-env
-packages=('pytorch=2.10.0=cuda129_mkl_py313*' 'python=3.13')
+packages=('pytorch=2.10.0=cuda129_mkl_py313*' 'python=3.13' ipykernel pytest)
 omit=(cuda-{cuobjdump,nvcc-tools,nvdisasm,nvrtc,nvvm-tools} libcu{blas,dnn,dss,fft,rand,solver,sparse} libmagma
     libnvjitlink nccl triton)
 gigabytes=6
