@@ -74,6 +74,10 @@ $(BUILD)/obj/%.o: %.S
 $(SHIM_OBJECTS) $(RECORD_OBJECTS): PROJECT_CFLAGS += -include shim/host/glibc.h
 # The hot path stores words and reads them back at once. Reading two as a vector makes the processor wait.
 $(SHIM_OBJECTS): PROJECT_CFLAGS += -fno-tree-vectorize
+# The compiler's helpers for atomics call a function that musl lacks, so a musl child could not load the library.
+ifeq ($(CPU),aarch64)
+$(SHIM_OBJECTS) $(RECORD_OBJECTS): PROJECT_CFLAGS += -mno-outline-atomics
+endif
 $(PROBES_OBJECTS): PROJECT_CPPFLAGS += $(OPENBLAS_CPPFLAGS)
 
 # The compiler does not list the files that the assembler includes.

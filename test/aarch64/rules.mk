@@ -12,7 +12,8 @@ KERNEL_16 := linux-image-arm64-16k
 # Return addresses are signed, as distributions now build them. Debugging information would only slow the boot.
 GUEST_BUILD := $(FOR_AARCH64) CC='$(AARCH64_CC) -mbranch-protection=standard' CFLAGS=-O2 NVCC_FLAGS=-arch=sm_80 \
 	NVCC='$(NVCC) -ccbin aarch64-linux-gnu-g++ -isystem $(TOOLKIT)/include' --old-file=$(AARCH64_TOOLKIT)/ready
-GUEST_PROGRAMS := all loader-programs $(addprefix $(AARCH64)/test/,ticks hooks/copies scenarios/devices scenarios/steps)
+GUEST_PROGRAMS := all loader-programs $(addprefix $(AARCH64)/test/,ticks hooks/copies scenarios/devices scenarios/steps) \
+	$(addprefix $(AARCH64)/bench/,libcublas.so.13 libcublasLt.so.13 libcudart.so.13 libcudnn.so.9)
 GUEST := $(AARCH64)/debian.cpio $(AARCH64_TOOLKIT)/ready $(AARCH64)/libraries $(VENV)/ready
 RUN_GUEST = SIM_CC=$(AARCH64_CC) $(PYTHON) -m aarch64.run
 

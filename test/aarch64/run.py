@@ -18,7 +18,7 @@ from harness.paths import BUILD
 
 # A folder for each machine, which holds a folder for each log.
 LOGS = BUILT / "logs"
-BUILD_FILES = ("cutriage", "libcutriage.so", "O0/libcutriage.so", "test", "sim", "cuda/lib")
+BUILD_FILES = ("cutriage", "libcutriage.so", "O0/libcutriage.so", "test", "bench", "sim", "cuda/lib")
 
 
 def tests_in(file: str, *names: str) -> list[str]:

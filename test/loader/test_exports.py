@@ -36,7 +36,7 @@ def readelf(shim_level):
 def exports(readelf):
     """Each as NAME, NAME@HIDDEN_VERSION or NAME@@DEFAULT_VERSION."""
     rows = [line.split() for line in readelf("--dyn-syms").splitlines() if re.match(r" *\d+:", line)]
-    return [row[7] for row in rows if row[6] not in ("UND", "ABS")]
+    return [row[7] for row in rows if row[6] not in ("UND", "ABS") and row[3] != "SECTION"]
 
 
 def test_only_hooks_are_exported_and_each_under_a_hidden_version(exports):
