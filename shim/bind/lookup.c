@@ -121,11 +121,30 @@ static __attribute__((noinline)) void *look_up_hooked(const struct function *fun
     return lookup.answer;
 }
 
+/* The stub's own test, for the look-ups that it does not filter. It calls nothing in libc: a sanitizer's
+ * first dlsym comes before its stand-ins for strlen and strcmp can work. */
+static bool has_hooked_prefix(const char *name)
+{
+    static const char prefixes[] =
+#define LIBRARY(kind, title, stem, prefixes, ...) prefixes " "
+#include "record/vendor/libraries.def"
+        ;
+    for (const char *prefix = prefixes; *prefix; prefix++) {
+        for (const char *at = name; *prefix != ' ' && *prefix == *at; at++)
+            prefix++;
+        if (*prefix == ' ')
+            return true;
+        while (*prefix != ' ')
+            prefix++;
+    }
+    return false;
+}
+
 void *shim_dlsym(void *handle, const char *name, uintptr_t caller, dlsym_function **next)
 {
     if (!__atomic_load_n(&next_dlsym, __ATOMIC_ACQUIRE))
         loader_find_dlsym();
-    const struct function *function = libc_is_glibc() ? function_find(name) : NULL;
+    const struct function *function = libc_is_glibc() && has_hooked_prefix(name) ? function_find(name) : NULL;
     if (shim_is_attached && (function || attach_may_have_missed(handle)))
         attach_new_objects();
     return function ? look_up_hooked(function, handle, caller, *next) : NULL;

@@ -136,6 +136,28 @@ def test_a_job_built_with_address_sanitizer_starts(site):
     assert site.run(supervised(["./job"]), ASAN_OPTIONS="detect_leaks=0").status == 7
 
 
+# As gcc 16's AddressSanitizer does, it looks up a name before its own string functions work.
+EARLY_LOOK_UP = """
+#include <dlfcn.h>
+static int has_started;
+static void start(void) { has_started = dlsym(RTLD_DEFAULT, "getpid") != 0; }
+__attribute__((section(".preinit_array"), used)) static void (*first)(void) = start;
+unsigned long strlen(const char *text) {
+    unsigned long length = 0;
+    if (!has_started) __builtin_trap();
+    while (text[length]) length++;
+    return length;
+}
+int main(void) { return 7; }
+"""
+
+
+def test_a_look_up_before_the_jobs_own_string_functions_work(site):
+    (site.folder / "job.c").write_text(EARLY_LOOK_UP)
+    assert site.run(["cc", "-D_GNU_SOURCE", "-rdynamic", "job.c", "-o", "job", "-ldl"]).status == 0
+    assert site.run(supervised(["./job"])).status == 7
+
+
 LEAKLESS_DRIVER = """
 int cuMemAlloc_v2(unsigned long *address, unsigned long size) { *address = 1 << 20; return 0; }
 int cuModuleGetFunction(unsigned long *kernel, void *module, const char *name) { *kernel = 8; return 0; }
