@@ -17,8 +17,8 @@ pytestmark = pytest.mark.slow
     "spec",
     [
         "gemm m=10 n=30 k=64",
-        "gemm m=6 n=5 k=4 batch=3 api=ex type=f16",
-        "gemm m=8 n=8 k=8 api=lt",
+        "gemm m=6 n=5 k=4 batch=3 type=f16",
+        "gemm m=8 n=8 k=8 addend=f32",
         "conv x=2x3x8x8 w=4x3x3x3",
         "copy bytes=4096 kind=h2d",
     ],
@@ -32,7 +32,8 @@ def test_a_replay_confirms_a_verdict(site):
     job = supervised([sys.executable, str(JOBS), "tf-dense"])
     case = CASES["tf-dense"]
     assert site.run(simulated(job, case.sim)).status == 1
-    outcome = site.run(simulated([str(CUTRIAGE), "replay", "--json"], case.sim))
+    (folder,) = site.logs.glob("*/1")
+    outcome = site.run(simulated([str(CUTRIAGE), "replay", "--json", str(folder)], case.sim))
     assert (outcome.status, json.loads(outcome.stdout)["cause"]) == (1, case.incidents[0].cause)
 
 

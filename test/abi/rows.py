@@ -123,7 +123,7 @@ def expand(path: str, macro: str, cpu: str = CPUS[0]) -> list[list[str]]:
 
 # Each function has a row for each processor.
 ALL_ROWS = [
-    Row(*fields, cpu) for cpu in CPUS for fields in expand("record/vendor/functions.def", "HOOK", cpu)
+    Row(*[*fields, cpu]) for cpu in CPUS for fields in expand("record/vendor/functions.def", "HOOK", cpu)
 ]
 ROWS = [row for row in ALL_ROWS if row.flags != "DERIVED_ROW"]
 DERIVED_ROWS = [row for row in ALL_ROWS if row.flags == "DERIVED_ROW"]

@@ -7,6 +7,7 @@ import threading
 from ctypes import byref, c_float, c_int, c_size_t, c_uint64, c_void_p
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 MIB = 1 << 20
 TOO_MUCH = 4096 * MIB
@@ -15,7 +16,7 @@ TOO_MUCH = 4096 * MIB
 class Pool:
     """Its members are C functions, so a tensor's line is their caller's. `new` gives None if it fails."""
 
-    def __init__(self, kind="new", gpu=0, mode=os.RTLD_LOCAL):
+    def __init__(self, kind: str = "new", gpu: int = 0, mode: int = os.RTLD_LOCAL) -> None:
         libc = ctypes.CDLL(None)
         libc.dlopen.restype = c_void_p
         path = str(Path(os.environ["MOCKS"]) / f"libc10_cuda-{kind}.so")
@@ -30,38 +31,38 @@ class Pool:
         self.churn = self.bind("pool_churn", gpu, c_int)
         self.hoard = self.bind("pool_hoard", gpu, c_size_t)
 
-    def bind(self, name, gpu, *arguments, result=None):
+    def bind(self, name: str, gpu: int, *arguments: type, result: type | None = None) -> Any:
         return partial(ctypes.CFUNCTYPE(result, c_int, *arguments)((name, self.library)), gpu)
 
-    def tell(self):
+    def tell(self) -> None:
         self.library.profiler_sum.restype = c_uint64
         print(self.allocated(), self.library.profiler_reports(), self.library.profiler_sum(), flush=True)
 
 
 class Blas:
-    def __init__(self):
+    def __init__(self) -> None:
         self.library, self.handle = ctypes.CDLL("libcublas.so.13"), c_void_p()
         if self.library.cublasCreate_v2(byref(self.handle)):
             sys.exit(1)
 
-    def multiply(self, a, b, c, n=64):
+    def multiply(self, a: int, b: int, c: int, n: int = 64) -> None:
         one, zero = byref(c_float(1)), byref(c_float(0))
-        a, b, c = map(c_void_p, (a, b, c))
-        if self.library.cublasSgemm_v2(self.handle, 0, 0, n, n, n, one, a, n, b, n, zero, c, n):
+        left, right, result = map(c_void_p, (a, b, c))
+        if self.library.cublasSgemm_v2(self.handle, 0, 0, n, n, n, one, left, n, right, n, zero, result, n):
             sys.exit(1)
 
 
-def cudart():
+def cudart() -> ctypes.CDLL:
     return ctypes.CDLL("libcudart.so.13")
 
 
-def give_up(pool, size=TOO_MUCH):
+def give_up(pool: Pool, size: int = TOO_MUCH) -> None:
     pool.new(size)  # gives up
     pool.tell()
     sys.exit(1)
 
 
-def holders(kind="new"):
+def holders(kind: str = "new") -> None:
     pool = Pool(kind)
     for _ in range(3):
         pool.new(200 * MIB)  # weights
@@ -72,7 +73,7 @@ def holders(kind="new"):
     give_up(pool, 600 * MIB)
 
 
-def two_copies(scope):
+def two_copies(scope: str) -> None:
     first, second = Pool(mode=getattr(os, scope)), Pool("twin")
     first.new(200 * MIB)  # first copy
     second.new(300 * MIB)  # second copy
@@ -80,7 +81,7 @@ def two_copies(scope):
     give_up(second)
 
 
-def leak():
+def leak() -> None:
     pool = Pool()
     pool.new(100 * MIB)
     while True:
@@ -90,7 +91,7 @@ def leak():
         pool.free(scratch)
 
 
-def forward(pool, layers):
+def forward(pool: Pool, layers: int) -> None:
     for _ in range(layers):
         scratch = pool.new(MIB)
         if not pool.new(10 * MIB):  # activations
@@ -98,25 +99,25 @@ def forward(pool, layers):
         pool.free(scratch)
 
 
-def deep_model():
+def deep_model() -> None:
     forward(Pool(), 1000)
 
 
-def kept_outputs():
+def kept_outputs() -> None:
     pool = Pool()
     while True:
         pool.new(MIB)
         forward(pool, 4)
 
 
-def loading():
+def loading() -> None:
     pool = Pool()
     while pool.new(20 * MIB):
         pass
     sys.exit(1)
 
 
-def scatter(pool):
+def scatter(pool: Pool) -> None:
     for large in [pool.new(200 * MIB) for _ in range(3)]:
         pool.free(large)
     temporary = [pool.new(190 * MIB) for _ in range(3)]
@@ -126,7 +127,7 @@ def scatter(pool):
         pool.free(tensor)
 
 
-def fragments(missed=""):
+def fragments(missed: str = "") -> None:
     pool = Pool()
     scatter(pool)
     if missed:
@@ -135,7 +136,7 @@ def fragments(missed=""):
     give_up(pool, 500 * MIB)
 
 
-def missed():
+def missed() -> None:
     pool = Pool()
     pool.new(200 * MIB)
     pool.skip_next_report()
@@ -143,32 +144,32 @@ def missed():
     give_up(pool, 600 * MIB)
 
 
-def limited():
+def limited() -> None:
     pool = Pool()
     pool.set_limit(300 * MIB)
     pool.new(200 * MIB)  # under the limit
     give_up(pool, 150 * MIB)
 
 
-def compute_on(pool):
+def compute_on(pool: Pool) -> None:
     Blas().multiply(*(pool.new(MIB) for _ in range(3)))
     sys.exit(1)
 
 
-def cache_emptied():
+def cache_emptied() -> None:
     pool = Pool()
     pool.free(pool.new(500 * MIB))
     pool.new(600 * MIB)
     compute_on(pool)
 
 
-def caught():
+def caught() -> None:
     pool = Pool()
     pool.new(TOO_MUCH)
     compute_on(pool)
 
 
-def search():
+def search() -> None:
     """More failures of one size than the shim saves in full, and then one with other holders."""
     pool = Pool()
     for _ in range(20):
@@ -177,21 +178,21 @@ def search():
     give_up(pool)
 
 
-def starve_library():
+def starve_library() -> None:
     pool = Pool()
     pool.new(400 * MIB)  # model
     pool.free(pool.new(300 * MIB))
     Blas()
 
 
-def outside():
+def outside() -> None:
     pool = Pool()
     pool.new(20 * MIB)
     cudart().cudaMalloc(byref(c_void_p()), c_size_t(600 * MIB))
     give_up(pool, 500 * MIB)
 
 
-def plain(*libraries):
+def plain(*libraries: str) -> None:
     for library in libraries:
         ctypes.CDLL(library)
     while not cudart().cudaMalloc(byref(c_void_p()), c_size_t(100 * MIB)):  # calls CUDA
@@ -199,7 +200,7 @@ def plain(*libraries):
     sys.exit(1)
 
 
-def hoard():
+def hoard() -> None:
     pool = Pool()
     pool.hoard(200_000)
     pool.new(300 * MIB)  # large
@@ -207,7 +208,7 @@ def hoard():
     give_up(pool)
 
 
-def threads():
+def threads() -> None:
     """The other GPU's thread is still at work while the failure is saved."""
     pools = [Pool(gpu=0), Pool(gpu=1)]
     pools[1].new(50 * MIB)
@@ -218,7 +219,7 @@ def threads():
     os._exit(1)
 
 
-def fork():
+def fork() -> None:
     pool = Pool()
     tensor = pool.new(300 * MIB)  # before the fork
     if not os.fork():
@@ -229,7 +230,7 @@ def fork():
     give_up(pool)
 
 
-def operands(mistake):
+def operands(mistake: str) -> None:
     pool, blas = Pool(), Blas()
     a, b = pool.new(16384), pool.new(16384)
     c = pool.new(8192 if mistake == "short" else 16384 + 100)  # result
@@ -249,7 +250,7 @@ def operands(mistake):
     sys.exit(cudart().cudaDeviceSynchronize() != 0)
 
 
-def late(shim):
+def late(shim: str) -> None:
     ctypes.CDLL(shim, os.RTLD_GLOBAL)
     holders()
 

@@ -66,7 +66,7 @@ def kernel_of(python: str | Path) -> list[str]:
 
 @contextmanager
 def open_notebook(site: Site, kernel: Sequence[str], **variables: str) -> Iterator[Notebook]:
-    """`kernel` is as `argv` in a kernel.json. It talks through sockets in a folder, whose path must be short."""
+    """`kernel` is as `argv` in a kernel.json. It talks through sockets, whose paths must be short."""
     folder = Path(tempfile.mkdtemp(dir="/tmp"))
     channels = ("shell", "iopub", "stdin", "control", "hb")
     connection = {"transport": "ipc", "ip": str(folder / "kernel"), "key": "test"}

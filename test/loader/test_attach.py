@@ -1,4 +1,4 @@
-"""What is particular to a library that is opened with dlopen. Loader.run repeats the other scenarios that way."""
+"""What is particular to a library that dlopen opens. Loader.run repeats the other scenarios that way."""
 
 import subprocess
 

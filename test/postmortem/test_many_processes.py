@@ -198,7 +198,7 @@ def test_under_mpirun(site):
         [ "$OMPI_COMM_WORLD_RANK" = 2 ] || exec "{SIM_RUN}" --hang cublasSgemm_v2 -- "{steps}" start gemm
         until [ "$("{CUTRIAGE}" log --failed 2>&1 | grep -c 'Sgemm.*running')" = 3 ]; do sleep 0.05; done
         exec "{SIM_RUN}" -- "{steps}" start bad-gemm=4 exit=3"""
-    mpirun = "mpirun --allow-run-as-root --oversubscribe --host localhost:4 -n 4"
+    mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none --host localhost:4 -n 4"
     # Open MPI 4 reads the first, and 5 the second.
     on_loopback = {"OMPI_MCA_oob_tcp_if_include": "lo", "PRTE_MCA_prte_if_include": "127.0.0.0/8"}
     assert site.run(supervised([*mpirun.split(), "sh", "-c", script]), **on_loopback).status == 3

@@ -41,6 +41,8 @@ def ask(python, expression):
 
 def test_the_layout_is_that_of_the_headers(site, python):
     headers = ask(python, "sysconfig.get_path('include')")
+    if not Path(headers, "Python.h").exists():
+        pytest.skip("this Python has no headers; `make test-pythons` has them for each release")
     built = site.run(["cc", f"-I{headers}", f"-I{ROOT}", str(HERE / "layout.c"), "-o", "layout"])
     assert built.status == 0, built.stderr
     compared = site.run(["./layout"])

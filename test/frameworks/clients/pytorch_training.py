@@ -16,7 +16,7 @@ BATCH = 8
 STEPS = 4
 
 
-class Transformer(nn.Module):
+class Transformer(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.tokens = nn.Embedding(CLASSES, 32)
@@ -34,7 +34,7 @@ class Transformer(nn.Module):
         return torch.randint(CLASSES, (BATCH, 16))
 
 
-class Cnn(nn.Module):
+class Cnn(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first = nn.Conv2d(3, 8, 3)

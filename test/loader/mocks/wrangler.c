@@ -13,6 +13,13 @@ void run_step(char **words);
 
 static void **const volatile slots[] = {(void **)&cuInit};
 
+/* Apart, so that the compiler cannot fetch the variable's address before the first dlsym. In a library with
+ * no start-up files, the shim cannot put the reference right any earlier. */
+static __attribute__((noinline)) const char *state_of_cuinit(void)
+{
+    return cuInit ? "set" : "null";
+}
+
 /* load, or copy BYTES */
 void run_step(char **words)
 {
@@ -22,7 +29,7 @@ void run_step(char **words)
     }
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
     cuMemcpyHtoD_v2 = dlsym(driver, "cuMemcpyHtoD_v2");
-    printf("cuInit was %s\n", cuInit ? "set" : "null");
+    printf("cuInit was %s\n", state_of_cuinit());
     *slots[0] = dlsym(driver, "cuProfilerStart");
-    printf("cuInit is %s\n", cuInit ? "set" : "null");
+    printf("cuInit is %s\n", state_of_cuinit());
 }
