@@ -1,4 +1,8 @@
 BUILD ?= build
+# Activating conda's compilers sets this variable to the name of the platform.
+ifneq ($(filter %-conda-linux-gnu,$(BUILD)),)
+BUILD := build
+endif
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))

@@ -11,7 +11,7 @@
 #define NO_ROOM UINT32_MAX
 /* How many words that begin no stack are stepped over. A true file has fewer: those of a stack that was half
  * overwritten, or that a thread was writing. */
-#define STRAY_WORDS_LIMIT (4 * STORED_STACK_WORDS_LIMIT)
+#define STRAY_WORDS_LIMIT ((size_t)4 * STORED_STACK_WORDS_LIMIT)
 
 enum name_kind { NAME_OF_FILE, NAME_OF_FUNCTION, NAME_KINDS };
 

@@ -8,7 +8,7 @@
 #include "verdict/analysis/python_notes.h"
 #include "verdict/analysis/versions.h"
 
-#define MINUTE 60
+#define MINUTE INT64_C(60)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 

@@ -16,7 +16,7 @@
 /* A file server's clock may lag. */
 #define CLOCK_SLACK_SECONDS 5
 /* Of the time from a process's last call until its dump is written. */
-#define LONGEST_WAIT_SECONDS (24 * 3600)
+#define LONGEST_WAIT_SECONDS ((time_t)24 * 3600)
 
 static void put_literally(FILE *out, const char *text, size_t length)
 {

@@ -9,7 +9,9 @@
 static char harmless(char character)
 {
     bool is_printable = character >= ' ' && character <= '~';
-    return is_printable && !strchr("*\\?", character) ? character : '_';
+    if (is_printable && !strchr("*\\?", character))
+        return character;
+    return '_';
 }
 
 void comment_print(FILE *out, const char *lead, const char *label, const char *text)

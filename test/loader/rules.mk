@@ -92,6 +92,6 @@ test-frameworks: test-more-libraries
 
 .PHONY: loader-programs unoptimised-shim
 unoptimised-shim:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/O0 CFLAGS='-O0 -g' $(BUILD)/O0/libcutriage.so
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/O0 CFLAGS='-O0 -g -U_FORTIFY_SOURCE' $(BUILD)/O0/libcutriage.so
 loader-programs: $(LOADER_FILES) unoptimised-shim
 test-programs: loader-programs

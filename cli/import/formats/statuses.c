@@ -267,6 +267,8 @@ size_t statuses_with_words(const char *words, const char **found, size_t room)
             continue;
         struct failure failure = {0};
         set_worded_status(&failure, format);
+        if (!failure.status.name)
+            continue;
         bool is_repeat = count && count <= room && strcmp(found[count - 1], failure.status.name) == 0;
         if (!is_repeat && count++ < room)
             found[count - 1] = failure.status.name;
