@@ -9,4 +9,9 @@ static uint64_t find_address(struct event *event)
     return 0;
 }
 
-const struct handler memset_3d_handler = {.identify = find_address};
+static void locate(const struct event *event, uint64_t *addresses)
+{
+    addresses[OPERAND_A] = event->operands[OPERAND_A];
+}
+
+const struct handler memset_3d_handler = {.identify = find_address, .locate = locate};
