@@ -13,9 +13,13 @@ from ranks.job import WARM_UP, Verdict, collectives, hang, overview, states_of, 
 VERDICT = Verdict("rank 1 did not make collective 6", 1, "rank-missing", "confirmed")
 
 
-def halve(path):
+def cut(path, size):
     path.chmod(0o600)
-    os.truncate(path, path.stat().st_size // 2)
+    os.truncate(path, size)
+
+
+def halve(path):
+    cut(path, path.stat().st_size // 2)
 
 
 def scribble(path):
@@ -28,7 +32,7 @@ DAMAGES = {
     "no header": lambda folder: (folder / "process").unlink(),
     "no collectives": lambda folder: (folder / "collectives").unlink(),
     "no calls": lambda folder: (folder / "thread-0").unlink(),
-    "short header": lambda folder: os.truncate(folder / "process", 100),
+    "short header": lambda folder: cut(folder / "process", 100),
     "half the collectives": lambda folder: halve(folder / "collectives"),
     "half the calls": lambda folder: halve(folder / "thread-0"),
     "garbled header": lambda folder: scribble(folder / "process"),

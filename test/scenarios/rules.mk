@@ -10,6 +10,8 @@ SCENARIO_PROGRAMS := $(patsubst $(SCENARIO_OBJ)/programs/%.o,$(SCENARIO_BIN)/%,\
 NVCC_FLAGS := -arch=all-major -Wno-deprecated-gpu-targets
 
 $(SCENARIO_OBJECTS): PROJECT_CPPFLAGS += $(TOOLKIT_CPPFLAGS)
+# A test looks up a line, whatever CFLAGS is.
+$(SCENARIO_OBJECTS): PROJECT_CFLAGS += -g
 $(SCENARIO_OBJECTS) $(SCENARIO_KERNELS): $(TOOLKIT)/ready
 
 $(SCENARIO_OBJ)/programs/conv-dlopen.o: test/scenarios/programs/conv.c
