@@ -7,25 +7,7 @@
 #include "record/clock.h"
 #include "verdict/analysis/python_notes.h"
 #include "verdict/analysis/versions.h"
-
-#define MINUTE INT64_C(60)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
-
-static void add_duration(struct text *text, int64_t nanoseconds)
-{
-    int64_t seconds = nanoseconds / SECOND;
-    if (seconds < 1)
-        text_add(text, "under 1 s");
-    else if (seconds < MINUTE)
-        text_printf(text, "%" PRId64 " s", seconds);
-    else if (seconds < HOUR)
-        text_printf(text, "%" PRId64 " min", seconds / MINUTE);
-    else if (seconds < 2 * DAY)
-        text_printf(text, "%" PRId64 " h %" PRId64 " min", seconds / HOUR, seconds % HOUR / MINUTE);
-    else
-        text_printf(text, "%" PRId64 " days %" PRId64 " h", seconds / DAY, seconds % DAY / HOUR);
-}
+#include "verdict/text/phrases.h"
 
 static void add_time(struct text *text, int64_t time, int64_t start)
 {
@@ -38,7 +20,7 @@ static void add_time(struct text *text, int64_t time, int64_t start)
     if (__builtin_sub_overflow(time, start, &elapsed))
         return;
     text_add(text, ", ");
-    add_duration(text, elapsed);
+    text_add_duration(text, elapsed);
     text_add(text, " into the job");
 }
 

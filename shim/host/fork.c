@@ -7,6 +7,7 @@
 
 #include "record/clock.h"
 #include "shim/arch/arch.h"
+#include "shim/host/glibc.h"
 
 #ifndef MADV_WIPEONFORK
 #define MADV_WIPEONFORK 18

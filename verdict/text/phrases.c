@@ -5,7 +5,7 @@
 
 #include "record/clock.h"
 
-#define MINUTE 60
+#define MINUTE INT64_C(60)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 #define RANGES_SHOWN 12
