@@ -101,5 +101,5 @@ def test_failed_convolution_that_darknet_ignores(job):
 
 def test_the_report_names_the_kernel_that_darknet_does_not(job):
     pair = compare(job("darknet"), "--fault add_bias_kernel:cudaErrorIllegalAddress@2")
-    assert "illegal memory access" in pair.theirs
+    assert "check_error: Assertion" in pair.theirs
     pair.check_adds(["add_bias_kernel"], in_last_lines=["may not have finished"])

@@ -17,8 +17,8 @@ test-programs: $(ROUND_TRIP)
 ifdef SANITIZE
 override CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
 # A sanitizer calls dlsym, and other libraries start, before instrumented code can run.
-$(addprefix $(BUILD)/obj/,$(patsubst %,shim/bind/%.o,lookup loader review references objects symbols) \
-		record/vendor/function.o): \
+$(addprefix $(BUILD)/obj/,$(patsubst %,shim/bind/%.o,attach lookup loader review references objects symbols) \
+		shim/frameworks/torch_hooks.o record/vendor/function.o): \
 	override CFLAGS += -fno-sanitize=address,thread
 # Only so do both sanitizers obey log_path, and the helper has no stderr.
 $(BUILD)/cutriage: override LDFLAGS += -static-libasan -static-libubsan -static-libgcc
