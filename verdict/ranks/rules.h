@@ -14,7 +14,7 @@ struct inquest {
     const char *unknown_collective; /* unless it is null, no counts were compared */
     struct chains chains;
     struct rank_list waiting; /* whose wait is not WAIT_NONE */
-    enum wait longest_wait;
+    enum rank_wait longest_wait;
     bool has_unseen, has_nccl_error;
 };
 

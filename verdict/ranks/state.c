@@ -138,7 +138,7 @@ bool rank_may_be_in_collective(const struct rank *rank)
     return rank_has_given_up(rank);
 }
 
-static enum wait wait_by_time(const struct rank *rank)
+static enum rank_wait wait_by_time(const struct rank *rank)
 {
     int64_t idle = rank_idle_time(rank);
     if (is_overdue(rank) || idle >= LONG_WAIT)
@@ -150,7 +150,7 @@ static enum wait wait_by_time(const struct rank *rank)
     return WAIT_BRIEF;
 }
 
-enum wait rank_wait(const struct rank *rank)
+enum rank_wait rank_wait(const struct rank *rank)
 {
     if (rank->is_outdated)
         return WAIT_NONE;
@@ -158,7 +158,7 @@ enum wait rank_wait(const struct rank *rank)
                               !(rank->nccl_error.exists && rank->nccl_error.time < rank->failure.time);
     if (rank_has_nccl_error(rank) && !failed_before_nccl)
         return WAIT_LONG;
-    enum wait wait = wait_by_time(rank);
+    enum rank_wait wait = wait_by_time(rank);
     if (rank_time_until_giving_up(rank) >= LONG_WAIT)
         return WAIT_LONG;
     if (rank_has_given_up(rank))

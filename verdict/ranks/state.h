@@ -40,7 +40,7 @@ int64_t rank_time_until_giving_up(const struct rank *rank);
 bool rank_may_be_in_collective(const struct rank *rank);
 
 /* How much a rank's wait shows that something is wrong, from nothing to most. */
-enum wait {
+enum rank_wait {
     WAIT_NONE,
     WAIT_BRIEF,
     WAIT_UNTIMED, /* it was killed while it waited, and nothing says how long after */
@@ -49,6 +49,6 @@ enum wait {
 };
 
 /* It needs the rank's dependencies. */
-enum wait rank_wait(const struct rank *rank);
+enum rank_wait rank_wait(const struct rank *rank);
 
 #endif

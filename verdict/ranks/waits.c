@@ -96,7 +96,7 @@ void waits_find(struct obstack *memory, const struct group *group)
         find_dependencies(memory, group->ranks.items[i]);
 }
 
-static void follow(struct chains *chains, const struct rank *rank, enum wait wait)
+static void follow(struct chains *chains, const struct rank *rank, enum rank_wait wait)
 {
     for (const struct dependency *each = rank->dependencies;
          each < rank->dependencies + rank->dependency_count; each++) {
@@ -121,7 +121,7 @@ struct chains waits_follow(struct obstack *memory, const struct group *group)
 {
     struct chains chains = {ALLOCATE_ZEROED(memory, struct awaited, group->ranks.count), 0};
     size_t followed = 0;
-    for (enum wait wait = WAIT_LONG; wait > WAIT_NONE; wait--) {
+    for (enum rank_wait wait = WAIT_LONG; wait > WAIT_NONE; wait--) {
         for (size_t i = 0; i < group->ranks.count; i++)
             if (rank_wait(group->ranks.items[i]) == wait)
                 follow(&chains, group->ranks.items[i], wait);

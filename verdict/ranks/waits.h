@@ -24,7 +24,7 @@ void waits_find(struct obstack *memory, const struct group *group);
 struct awaited {
     struct rank *rank;
     const struct dependency *by; /* of one that waits for it directly */
-    enum wait wait;              /* the longest of those that lead to it */
+    enum rank_wait wait;         /* the longest of those that lead to it */
     bool is_end;                 /* it waits for nobody */
 };
 
