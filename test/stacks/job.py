@@ -28,13 +28,21 @@ sizes_lock = threading.Lock()
 seen: dict[int, list[tuple[str, int, str]]] = {}
 
 
+def line_of(frame: Any) -> int:
+    """Before 3.10 a traced frame keeps its old line after a throw. Setting its tracer renews the line."""
+    if sys.version_info < (3, 10) and frame.f_trace:
+        tracer, frame.f_trace = frame.f_trace, None
+        frame.f_trace = tracer
+    return frame.f_lineno or 0
+
+
 def noted_size() -> ctypes.c_size_t:
     with sizes_lock:
         size = next(sizes)
     frames = seen[size] = []
     frame: Any = sys._getframe(1)
     while frame:
-        frames.append((frame.f_code.co_filename, frame.f_lineno or 0, frame.f_code.co_name))
+        frames.append((frame.f_code.co_filename, line_of(frame), frame.f_code.co_name))
         frame = frame.f_back
     return ctypes.c_size_t(size)
 
