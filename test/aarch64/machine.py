@@ -89,6 +89,6 @@ def run_pytest(page_kib: int, built: Mapping[str, Path], arguments: Sequence[str
 
 
 def build_simulator(flags: str) -> None:
-    """The guest cannot. SIM_CC names the compiler."""
-    environment = {**os.environ, "SIM_BUILD": os.path.relpath(BUILT, ROOT)}
+    """The guest cannot. GUEST_CC names the compiler."""
+    environment = {**os.environ, "SIM_BUILD": os.path.relpath(BUILT, ROOT), "SIM_CC": os.environ["GUEST_CC"]}
     subprocess.run([ROOT / "scripts/sim-run", *flags.split(), "--", "true"], env=environment, check=True)

@@ -15,7 +15,7 @@ GUEST_BUILD := $(FOR_AARCH64) CC='$(AARCH64_CC) -mbranch-protection=standard' CF
 GUEST_PROGRAMS := all loader-programs $(addprefix $(AARCH64)/test/,ticks hooks/copies scenarios/devices scenarios/steps) \
 	$(addprefix $(AARCH64)/bench/,libcublas.so.13 libcublasLt.so.13 libcudart.so.13 libcudnn.so.9)
 GUEST := $(AARCH64)/debian.cpio $(AARCH64_TOOLKIT)/ready $(AARCH64)/libraries $(VENV)/ready
-RUN_GUEST = SIM_CC=$(AARCH64_CC) $(PYTHON) -m aarch64.run
+RUN_GUEST = GUEST_CC=$(AARCH64_CC) $(PYTHON) -m aarch64.run
 
 $(AARCH64)/debian.cpio: test/aarch64/pack-debian | $(AARCH64)/libraries
 	@test/aarch64/pack-debian $@ $(GUEST_PACKAGES)
