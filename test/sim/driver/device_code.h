@@ -6,6 +6,10 @@
 #include "core/sim.h"
 
 #include <elf.h>
+/* The oldest glibc that the simulator is built for lacks it. */
+#ifndef EM_CUDA
+#define EM_CUDA 190
+#endif
 
 struct code {
     char *bytes; /* NULL for none */

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { NO_COLOUR = -1, CONFIG_MAGIC = (int)0xcafebeef };
 
@@ -139,7 +140,7 @@ static int make_id(struct unique_id *id)
 {
     if (!id)
         return fail(INVALID_ARGUMENT, "GetUniqueId : out argument is NULL");
-    return getrandom(id, sizeof *id, 0) == sizeof *id ? SUCCESS : SYSTEM_ERROR;
+    return syscall(SYS_getrandom, id, sizeof *id, 0) == sizeof *id ? SUCCESS : SYSTEM_ERROR;
 }
 
 static int init_all(struct handle **answers, int count, const int *devices)
